@@ -1,0 +1,65 @@
+version: "2"
+
+run:
+  tests: true
+  build-tags: [real]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+  settings:
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # Data goes one way: protocol, gates, engine, load, rows, judge, report.
+    # A test may import whatever it needs to set its scene.
+    depguard:
+      rules:
+        leaves:
+          files: ["**/internal/trace/**", "**/internal/figures/**", "!$test"]
+          list-mode: lax
+          # The error classes and the escapers lie below everything.
+          allow:
+            - github.com/pairsweep/pairsweep/internal/fault
+            - github.com/pairsweep/pairsweep/internal/plain
+            - github.com/pairsweep/pairsweep/internal/trace
+          deny:
+            - {pkg: github.com/pairsweep/pairsweep/, desc: trace and figures are leaves}
+        rows:
+          files: ["${config-path}/rows/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/pairsweep/pairsweep/internal, github.com/pairsweep/pairsweep/rows]
+          deny:
+            - {pkg: github.com/pairsweep/pairsweep/, desc: rows imports no other top-level package}
+        prereg:
+          files: ["${config-path}/prereg/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/pairsweep/pairsweep/internal, github.com/pairsweep/pairsweep/prereg]
+          deny:
+            - {pkg: github.com/pairsweep/pairsweep/, desc: prereg imports no other top-level package}
+        loadgen:
+          files: ["${config-path}/loadgen/**", "!$test"]
+          deny:
+            - {pkg: github.com/pairsweep/pairsweep/engines, desc: loadgen knows no engine}
+  exclusions:
+    rules:
+      - linters: [errcheck]
+        text: 'Error return value of `(.*\.)?Close` is not checked'
+
+formatters:
+  enable: [gofmt, goimports]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
