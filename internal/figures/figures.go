@@ -1,0 +1,50 @@
+// Package figures lists everything that a registered rule may read.
+//
+// A rule names a figure by its JSON path, such as knee_ratio.lo or
+// arms.apc_on.hit_rate. A figure that is nil is unknown, and voids any rule
+// that needs it.
+package figures
+
+// Run is the figures of one run.
+type Run struct {
+	KneeRatio Ratio `json:"knee_ratio"`
+	// KneeRatioBound is what the knees' brackets allow when there is no ratio.
+	KneeRatioBound Bound `json:"knee_ratio_bound"`
+	// Arms is keyed by the arms' names.
+	Arms map[string]Arm `json:"arms"`
+	// Reconciliation is the gravest reading of any arm's hit rate.
+	Reconciliation string   `json:"reconciliation"`
+	Points         float64  `json:"points"`
+	VoidPoints     float64  `json:"void_points"`
+	Hours          float64  `json:"hours"`
+	CostUSD        *float64 `json:"cost_usd"`
+	Rehearsal      bool     `json:"rehearsal"`
+}
+
+// Ratio is the second arm's knee over the first's.
+type Ratio struct {
+	Estimate *float64 `json:"estimate"`
+	Lo       *float64 `json:"lo"`
+	Hi       *float64 `json:"hi"`
+	Pairs    *float64 `json:"pairs"`
+}
+
+// Bound is a range with ends that may be open.
+type Bound struct {
+	Lo *float64 `json:"lo"`
+	Hi *float64 `json:"hi"`
+}
+
+// Arm is the figures of one arm.
+type Arm struct {
+	KneeQPS        *float64 `json:"knee_qps"`
+	HitRate        *float64 `json:"hit_rate"`
+	HitsTokens     *float64 `json:"hits_tokens"`
+	Ceiling        *float64 `json:"ceiling"`
+	OracleHitRate  *float64 `json:"oracle_hit_rate"`
+	Reconciliation string   `json:"reconciliation"`
+	OutputShare    *float64 `json:"output_share"`
+	VoidPoints     float64  `json:"void_points"`
+	CapacityTokens *float64 `json:"capacity_tokens"`
+	BlockSize      *float64 `json:"block_size"`
+}

@@ -1,0 +1,60 @@
+// Package loadgen turns a trace into prompts, sends them on an open-loop
+// schedule and returns one row for each request.
+//
+// It knows no engine and passes no verdict. Latency runs from the time that a
+// request was planned for, so a late send can never hide a slow server.
+package loadgen
+
+import (
+	"context"
+	"time"
+)
+
+// Prompt is one request, as token ids or as text.
+type Prompt struct {
+	// Exactly one of TokenIDs and Text is set.
+	TokenIDs []int32
+	Text     string
+	// MaxOutputTokens is the answer's length, or its cap where EOS cannot be ignored.
+	MaxOutputTokens int
+}
+
+// Target is an engine as the generator sees it.
+type Target interface {
+	// Encode builds a request's body. It is called ahead of the planned time,
+	// so that its cost delays no send.
+	Encode(Prompt) []byte
+	// Send makes one attempt, with no retry, and returns when the reply or ctx ends.
+	Send(ctx context.Context, body []byte) Reply
+}
+
+// Reply is how one request went.
+type Reply struct {
+	// FirstToken is when the first generated text or reasoning arrived or, for
+	// an empty answer, its finish. It is zero if neither did.
+	FirstToken time.Time
+	// End is when the reply's last event arrived, or when it failed.
+	End time.Time
+	// The counts are the engine's own, and nil where it gave none.
+	PromptTokens, OutputTokens, CachedTokens *int
+	// Finish is the engine's finish reason.
+	Finish string
+	// Outcome is rows.OK or one of the failures listed beside it. A reply that
+	// ctx ended has rows.NoConnection; the sender knows why ctx ended.
+	Outcome string
+	// Status is the HTTP status when Outcome is rows.HTTPStatus.
+	Status int
+	// Err is the failure in the engine's or the network's words. It is never published.
+	Err error
+	// Server is the engine's own clock, where it reports one.
+	Server ServerTimes
+	// ReasoningChunks counts the events that carried reasoning and no visible text.
+	ReasoningChunks int
+}
+
+// ServerTimes are the spans that an engine reports for a request.
+type ServerTimes struct {
+	// Load is spent on loading or finding the model, Queue on waiting, Prompt on
+	// prefill and Generation on the answer. Total spans the whole request.
+	Load, Queue, Prompt, Generation, Total *time.Duration
+}

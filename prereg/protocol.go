@@ -1,0 +1,168 @@
+// Package prereg reads a protocol: the statement, made before a run, of what
+// will be measured and how it will be judged.
+//
+// Parsing is strict. A key that is not known is an error, because a misspelt
+// limit that is quietly ignored gives a plausible wrong number.
+package prereg
+
+import "time"
+
+// Schema is the only protocol format that this release reads and writes.
+const Schema = "pairsweep/1"
+
+// The kinds of run.
+const (
+	BenchSweep   = "sweep"    // find each arm's knee and their ratio
+	BenchHitRate = "hit-rate" // a short fixed ladder that only reconciles hit rates
+)
+
+// Protocol is a protocol file with its defaults filled in.
+type Protocol struct {
+	Schema string `yaml:"schema"`
+	Name   string `yaml:"name"`
+	Bench  string `yaml:"bench"`
+	Claim  string `yaml:"claim,omitempty"`
+	// Seed fixes the schedules and the shifts of the rungs.
+	Seed uint64 `yaml:"seed"`
+	// Model is the model of every arm that names none.
+	Model    string   `yaml:"model,omitempty"`
+	Workload Workload `yaml:"workload"`
+	// Arms are the configurations compared. The first is the baseline.
+	Arms  []Arm  `yaml:"arms"`
+	SLO   SLO    `yaml:"slo"`
+	Sweep Sweep  `yaml:"sweep"`
+	Gates Gates  `yaml:"gates"`
+	Rules []Rule `yaml:"rules,omitempty"`
+	// Requires names the authorisation that this protocol needs from an earlier certificate.
+	Requires *Requirement `yaml:"requires,omitempty"`
+	// PricePerHourUSD turns hours on the card into cost_usd.
+	PricePerHourUSD *float64 `yaml:"price_per_hour_usd,omitempty"`
+}
+
+// What to do with a request that fits neither the context nor the KV pool.
+const (
+	OverlongRefuse = "refuse"
+	OverlongSkip   = "skip"
+	OverlongClip   = "clip"
+)
+
+// Workload says which requests are sent.
+type Workload struct {
+	// Trace is a path relative to the protocol file, "builtin:synthetic" or
+	// "public:mooncake-conversation".
+	Trace string `yaml:"trace"`
+	// Requests is the size of the slice taken from the trace.
+	Requests int `yaml:"requests"`
+	// Sample is "first" or "conversations".
+	Sample string `yaml:"sample"`
+	// TraceBlockTokens overrides the block size inferred from the trace.
+	TraceBlockTokens int `yaml:"trace_block_tokens,omitempty"`
+	// TimeUnit overrides the unit inferred for the trace's timestamps.
+	TimeUnit string `yaml:"time_unit,omitempty"`
+	// BlockTokens is the tokens served for each trace block. Left out, it is the trace's own size.
+	BlockTokens     int `yaml:"block_tokens,omitempty"`
+	MaxOutputTokens int `yaml:"max_output_tokens"`
+	// Arrivals is "poisson", "gamma", "constant" or "trace".
+	Arrivals string `yaml:"arrivals"`
+	// GammaShape is the shape of gamma gaps: under 1 is burstier than Poisson.
+	GammaShape float64 `yaml:"gamma_shape"`
+	// Repeats sends the slice several times in each point, freshly salted.
+	Repeats int `yaml:"repeats"`
+	// Overlong is "refuse", "skip" or "clip".
+	Overlong string `yaml:"overlong"`
+	// PromptToleranceTokens is how far below the plan an engine's prompt count
+	// may fall before the prompt counts as cut.
+	PromptToleranceTokens int `yaml:"prompt_tolerance_tokens"`
+}
+
+// The cache settings of an arm.
+const (
+	CacheOn       = "on"
+	CacheOff      = "off"
+	CacheDefeated = "defeated" // the cache is left alone and every prompt made unique
+)
+
+// Arm is one engine configuration. A setting that it states is enforced and
+// read back; one left at its zero value is recorded and not compared.
+type Arm struct {
+	Name string `yaml:"name"`
+	// Engine is the dialect. An arm with a URL may leave it to be detected.
+	Engine string `yaml:"engine,omitempty"`
+	// Image, Command and URL pick the runtime: a container, a process, or an
+	// engine that is already running. The simulated engine needs none.
+	Image   string   `yaml:"image,omitempty"`
+	Command []string `yaml:"command,omitempty"`
+	URL     string   `yaml:"url,omitempty"`
+	// Port is the loopback port of a booted engine. Left out, a free one is picked.
+	Port  int    `yaml:"port,omitempty"`
+	Model string `yaml:"model,omitempty"`
+	// PrefixCache is "on", "off" or "defeated".
+	PrefixCache    string `yaml:"prefix_cache,omitempty"`
+	CapacityTokens int    `yaml:"capacity_tokens,omitempty"`
+	// BlockSize is the engine's own cache block, in tokens.
+	BlockSize int `yaml:"block_size,omitempty"`
+	// Context is the tokens that one request may use.
+	Context      int    `yaml:"context,omitempty"`
+	Slots        int    `yaml:"slots,omitempty"`
+	Version      string `yaml:"version,omitempty"`
+	Quantization string `yaml:"quantization,omitempty"`
+	KVType       string `yaml:"kv_type,omitempty"`
+	// Args are added to the engine's command line.
+	Args []string          `yaml:"args,omitempty"`
+	Env  map[string]string `yaml:"env,omitempty"`
+	// Mounts are "host:container" or "host:container:ro".
+	Mounts []string `yaml:"mounts,omitempty"`
+	// APIKeyEnv names the environment variable that holds the engine's key.
+	APIKeyEnv string `yaml:"api_key_env,omitempty"`
+	// BootTimeout bounds the wait for a live engine to become ready. Left out, it is 20 minutes.
+	BootTimeout time.Duration `yaml:"boot_timeout,omitempty"`
+	Pins        Pins          `yaml:"pins,omitempty"`
+}
+
+// Booted reports whether the harness starts and stops this arm's engine.
+func (a Arm) Booted() bool { return a.URL == "" }
+
+// Pins fix the bytes that an arm runs.
+type Pins struct {
+	ImageDigest string `yaml:"image_digest,omitempty"`
+	// Files maps each checkpoint file's name to its SHA-256.
+	Files map[string]string `yaml:"files,omitempty"`
+	// ManifestDigest and Layers identify an Ollama model.
+	ManifestDigest string   `yaml:"manifest_digest,omitempty"`
+	Layers         []string `yaml:"layers,omitempty"`
+}
+
+// SLO is the limits that a share of the scored requests must all meet.
+type SLO struct {
+	TTFT time.Duration `yaml:"ttft"`
+	// TPOT limits the mean time per output token after the first.
+	TPOT       time.Duration `yaml:"tpot,omitempty"`
+	E2E        time.Duration `yaml:"e2e,omitempty"`
+	Percentile float64       `yaml:"percentile"`
+}
+
+// Sweep says which rates are offered and when a point counts.
+type Sweep struct {
+	Pairs    int     `yaml:"pairs"`
+	StartQPS float64 `yaml:"start_qps"`
+	// Step is the share by which one rung lies above the last.
+	Step float64 `yaml:"step"`
+	// MinQPS and MaxQPS end the search. Left out, they are an eighth of StartQPS and 32 times it.
+	MinQPS float64 `yaml:"min_qps,omitempty"`
+	MaxQPS float64 `yaml:"max_qps,omitempty"`
+	// Ladder replaces the search with fixed rates, all of which are run.
+	Ladder []float64 `yaml:"ladder,omitempty"`
+	// MaxSendLag voids a point whose 99th percentile of send lag is above it.
+	MaxSendLag time.Duration `yaml:"max_send_lag"`
+	// MaxSlope is the most seconds of added wait per second in a stationary point.
+	MaxSlope float64 `yaml:"max_slope"`
+	// VoidRepeats is how often a void point is repeated before its knee is unresolved.
+	VoidRepeats int `yaml:"void_repeats"`
+	// Timeout ends a request. Left out, it is two minutes, or twice what the SLO allows if that is more.
+	Timeout time.Duration `yaml:"timeout,omitempty"`
+	// StopEarly ends a point of the search as soon as it can no longer meet the SLO.
+	StopEarly bool `yaml:"stop_early"`
+	// WorkTolerance is how far the arms' delivered shares of planned output may differ.
+	WorkTolerance float64 `yaml:"work_tolerance"`
+	Confidence    float64 `yaml:"confidence"`
+}

@@ -1,0 +1,164 @@
+package prereg
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// MinRequests is the shortest point of a sweep: it leaves two scored requests
+// for each of the ten batches of the stationarity rule.
+const MinRequests = 24
+
+// maxPointRequests bounds the memory that a point takes to run and to verify.
+const maxPointRequests = 2_000_000
+
+// Defaults returns the settings of a protocol that states none.
+func Defaults() Protocol {
+	return Protocol{
+		Bench: BenchSweep,
+		Seed:  53,
+		Workload: Workload{
+			Requests: 600, Sample: "first", MaxOutputTokens: 32, Arrivals: "poisson", GammaShape: 0.5,
+			Repeats: 1, Overlong: OverlongRefuse, PromptToleranceTokens: 4,
+		},
+		SLO: SLO{TTFT: 2 * time.Second, Percentile: 95},
+		Sweep: Sweep{
+			Pairs: 6, StartQPS: 4, Step: 0.02, MaxSendLag: 10 * time.Millisecond, MaxSlope: 0.02,
+			VoidRepeats: 2, StopEarly: true, WorkTolerance: 0.02, Confidence: 0.95,
+		},
+	}
+}
+
+// resolve fills the defaults that follow from other settings, and reports every mistake.
+func (p *Protocol) resolve(c *checker) {
+	c.want(p.Schema == Schema, "schema", "must be %s, found %q", Schema, p.Schema)
+	c.name("name", p.Name)
+	c.oneOf("bench", p.Bench, BenchSweep, BenchHitRate)
+	p.Workload.check(c)
+	p.resolveArms(c)
+	p.SLO.check(c)
+	p.resolveSweep(c)
+	p.Gates.resolve(c, slices.ContainsFunc(p.Arms, func(a Arm) bool { return a.Image != "" || len(a.Command) > 0 }))
+	p.resolveRules(c)
+	c.want(p.PricePerHourUSD == nil || *p.PricePerHourUSD >= 0, "price_per_hour_usd", "must not be negative")
+}
+
+func (w Workload) check(c *checker) {
+	c.want(w.Trace != "", "workload.trace", "is required: a path, builtin:synthetic or public:mooncake-conversation")
+	c.want(w.Trace != "-", "workload.trace", "cannot be standard input, which a second reader could not repeat")
+	c.between("workload.requests", float64(w.Requests), 1, maxPointRequests)
+	c.between("workload.repeats", float64(w.Repeats), 1, 10_000)
+	c.want(w.Requests < 1 || w.Repeats < 1 || w.Requests*w.Repeats >= MinRequests && w.Requests*w.Repeats <= maxPointRequests,
+		"workload.requests", "times repeats must be from %d to %d", MinRequests, maxPointRequests)
+	c.oneOf("workload.sample", w.Sample, "first", "conversations")
+	c.between("workload.trace_block_tokens", float64(w.TraceBlockTokens), 0, 1<<20)
+	if w.TimeUnit != "" {
+		c.oneOf("workload.time_unit", w.TimeUnit, "s", "ms", "us", "ns")
+	}
+	if c.stated("workload.block_tokens") {
+		c.between("workload.block_tokens", float64(w.BlockTokens), 4, 1<<20)
+	}
+	c.between("workload.max_output_tokens", float64(w.MaxOutputTokens), 1, 1<<20)
+	c.oneOf("workload.arrivals", w.Arrivals, "poisson", "gamma", "constant", "trace")
+	c.between("workload.gamma_shape", w.GammaShape, 0.01, 100)
+	c.oneOf("workload.overlong", w.Overlong, OverlongRefuse, OverlongSkip, OverlongClip)
+	c.between("workload.prompt_tolerance_tokens", float64(w.PromptToleranceTokens), 0, 1024)
+}
+
+func (p *Protocol) resolveArms(c *checker) {
+	c.want(len(p.Arms) == 2, "arms", "must list two arms, the baseline first; found %d", len(p.Arms))
+	for i := range p.Arms {
+		a := &p.Arms[i]
+		if a.Model == "" {
+			a.Model = p.Model
+		}
+		a.check(c, i)
+		taken := slices.ContainsFunc(p.Arms[:i], func(b Arm) bool { return b.Name == a.Name })
+		c.want(!taken || a.Name == "", at("arms", i, "name"), "%q names an earlier arm too", a.Name)
+	}
+}
+
+func (a Arm) check(c *checker, i int) {
+	key := func(name string) string { return at("arms", i, name) }
+	c.name(key("name"), a.Name)
+	runtimes := 0
+	for _, set := range []bool{a.Image != "", len(a.Command) > 0, a.URL != ""} {
+		if set {
+			runtimes++
+		}
+	}
+	c.want(runtimes <= 1, at("arms", i), "takes only one of image, command and url")
+	c.want(a.Engine != "" || a.URL != "", key("engine"), "is required unless the arm has a url")
+	if a.URL != "" {
+		u, err := url.Parse(a.URL)
+		c.want(err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "",
+			key("url"), "must look like http://localhost:8000")
+		for _, name := range []string{"args", "env", "mounts", "port", "boot_timeout"} {
+			c.want(!c.stated(key(name)), key(name), "cannot reach an engine that is already running; set it where you start that engine")
+		}
+	}
+	if a.PrefixCache != "" {
+		c.oneOf(key("prefix_cache"), a.PrefixCache, CacheOn, CacheOff, CacheDefeated)
+	}
+	for name, v := range map[string]int{"capacity_tokens": a.CapacityTokens, "block_size": a.BlockSize, "context": a.Context, "slots": a.Slots} {
+		if c.stated(key(name)) {
+			c.between(key(name), float64(v), 1, 1<<31)
+		}
+	}
+	c.between(key("port"), float64(a.Port), 0, 65535)
+	c.want(a.BootTimeout >= 0, key("boot_timeout"), "must not be negative")
+	c.want(len(a.Mounts) == 0 || a.Image != "" || a.URL != "", key("mounts"), "needs an image")
+	for j, m := range a.Mounts {
+		parts := strings.Split(m, ":")
+		c.want(len(parts) == 2 || len(parts) == 3, at("arms", i, "mounts", j), "must be host:container or host:container:ro")
+	}
+}
+
+func (s SLO) check(c *checker) {
+	c.want(s.TTFT > 0, "slo.ttft", "must be above zero")
+	c.want(s.TPOT > 0 || !c.stated("slo.tpot"), "slo.tpot", "must be above zero")
+	c.want(s.E2E > 0 || !c.stated("slo.e2e"), "slo.e2e", "must be above zero")
+	c.between("slo.percentile", s.Percentile, 50, 100)
+}
+
+func (p *Protocol) resolveSweep(c *checker) {
+	s := &p.Sweep
+	const slowest, fastest = 1e-4, 1e6
+	c.between("sweep.pairs", float64(s.Pairs), 1, 100)
+	c.between("sweep.start_qps", s.StartQPS, slowest, fastest)
+	c.between("sweep.step", s.Step, 0.001, 1)
+	c.want(s.MaxSendLag > 0, "sweep.max_send_lag", "must be above zero")
+	c.between("sweep.max_slope", s.MaxSlope, 0.001, 1)
+	c.between("sweep.void_repeats", float64(s.VoidRepeats), 0, 20)
+	c.between("sweep.work_tolerance", s.WorkTolerance, 0, 1)
+	c.between("sweep.confidence", s.Confidence, 0.5, 0.999)
+
+	allowed := max(p.SLO.E2E, p.SLO.TTFT+p.SLO.TPOT*time.Duration(p.Workload.MaxOutputTokens))
+	if !c.stated("sweep.timeout") {
+		s.Timeout = max(2*time.Minute, 2*allowed)
+	}
+	c.want(s.Timeout >= allowed, "sweep.timeout", "would end requests that still meet the SLO; make it at least %s", allowed)
+
+	c.want(p.Bench != BenchHitRate || len(s.Ladder) > 0, "sweep.ladder", "is required for a hit-rate run")
+	if c.stated("sweep.ladder") {
+		c.want(len(s.Ladder) > 0, "sweep.ladder", "must list at least one rate")
+		for i, qps := range s.Ladder {
+			c.between(at("sweep", "ladder", i), qps, slowest, fastest)
+			c.want(i == 0 || qps > s.Ladder[i-1], at("sweep", "ladder", i), "must be above the rate before it")
+		}
+		return
+	}
+	if !c.stated("sweep.min_qps") {
+		s.MinQPS = s.StartQPS / 8
+	}
+	if !c.stated("sweep.max_qps") {
+		s.MaxQPS = s.StartQPS * 32
+	}
+	if s.StartQPS > 0 {
+		c.want(s.MinQPS > 0 && s.MinQPS <= s.StartQPS, "sweep.min_qps", "must be above zero and at most start_qps")
+		c.want(s.MaxQPS >= s.StartQPS && s.MaxQPS >= s.MinQPS*(1+s.Step)*(1+s.Step),
+			"sweep.max_qps", "must be at least start_qps, and two steps above min_qps")
+	}
+}

@@ -1,0 +1,158 @@
+package rows
+
+import "time"
+
+// Format is the version of the run folder that this release writes.
+const Format = "pairsweep-rows/1"
+
+// ProvenanceSchema names the set of provenance fields in a certificate.
+const ProvenanceSchema = "gpu-cert-provenance/1"
+
+// Certificate is the result of a run: certificate.json. All of it follows
+// from the protocol and the other rows.
+type Certificate struct {
+	Format string `json:"format"`
+	Method string `json:"method"`
+	Bench  string `json:"bench"`
+	Name   string `json:"name"`
+	Claim  string `json:"claim"`
+	// Rehearsal is set when any arm was simulated. Label then says REHEARSAL.
+	Rehearsal bool   `json:"rehearsal"`
+	Label     string `json:"label,omitempty"`
+	// Exploratory is set when the protocol had no seal.
+	Exploratory    bool    `json:"exploratory"`
+	ProtocolSHA256 string  `json:"protocol_sha256"`
+	SealSHA256     *string `json:"seal_sha256"`
+	// Halted is why the run stopped before its end, and Refused why it did not begin.
+	Halted  *Text `json:"halted"`
+	Refused *Text `json:"refused"`
+
+	// KneeRatio is the second arm's knee over the first's. When it is nil,
+	// KneeRatioReason says why and KneeRatioBound gives what can still be said.
+	KneeRatio       *Ratio      `json:"knee_ratio"`
+	KneeRatioReason *string     `json:"knee_ratio_reason"`
+	KneeRatioBound  *Bracket    `json:"knee_ratio_bound"`
+	Pairs           []PairRatio `json:"pairs"`
+	Arms            []Arm       `json:"arms"`
+	Verdicts        []Verdict   `json:"verdicts"`
+	// Flags go wherever the result is quoted.
+	Flags []string `json:"flags"`
+
+	Workload *Workload `json:"workload"`
+	// Reconciliation is the gravest reading of any arm's hit rate.
+	Reconciliation string `json:"reconciliation"`
+	Gates          []Gate `json:"gates"`
+	GPUChecked     bool   `json:"gpu_checked"`
+
+	Boots        int `json:"boots"`
+	PlannedBoots int `json:"planned_boots"`
+	Points       int `json:"points"`
+	VoidPoints   int `json:"void_points"`
+	// SupersededPoints belong to pairs that were cut short and done again.
+	SupersededPoints int       `json:"superseded_points"`
+	Resumes          int       `json:"resumes"`
+	Attempts         []Attempt `json:"attempts"`
+	AttemptsNote     string    `json:"attempts_note"`
+	DoesNotProve     []string  `json:"does_not_prove"`
+	StartedUTC       time.Time `json:"started_utc"`
+	// Hours is the time that the run was at work, and CostUSD that time at the registered price.
+	Hours   float64  `json:"hours"`
+	CostUSD *float64 `json:"cost_usd"`
+
+	GeneratedUTC     time.Time `json:"generated_utc"`
+	GitRev           *string   `json:"git_rev"`
+	GitDirty         *bool     `json:"git_dirty"`
+	RunID            string    `json:"run_id"`
+	HostKind         string    `json:"host_kind"`
+	ToolVersion      string    `json:"tool_version"`
+	ProvenanceSchema string    `json:"provenance_schema"`
+}
+
+// Ratio is a paired estimate. Lo and Hi are nil under three pairs.
+type Ratio struct {
+	Estimate   float64  `json:"estimate"`
+	Lo         *float64 `json:"lo"`
+	Hi         *float64 `json:"hi"`
+	Confidence float64  `json:"confidence"`
+	Pairs      int      `json:"pairs"`
+	// LogSD is the scatter of the pairs' log ratios. It is nil for one pair.
+	LogSD *float64 `json:"log_sd"`
+}
+
+// Bracket holds a value between two ends. An end that is nil is open.
+type Bracket struct {
+	Lo *float64 `json:"lo"`
+	Hi *float64 `json:"hi"`
+}
+
+// PairRatio is one pair's ratio, and the bracket that its two knees allow.
+type PairRatio struct {
+	Pair  int      `json:"pair"`
+	First string   `json:"first"`
+	Ratio *float64 `json:"ratio"`
+	Bracket
+}
+
+// The states of a knee.
+const (
+	KneeFound      = "found"
+	KneeAtLeast    = "at least" // nothing failed
+	KneeBelow      = "below"    // nothing passed
+	KneeUnresolved = "unresolved"
+	KneeUnfinished = "unfinished"
+)
+
+// Knee is one boot's bracket: the highest passing and the lowest failing rate.
+type Knee struct {
+	Pair  int    `json:"pair"`
+	State string `json:"state"`
+	Bracket
+	// OverloadQPS is the completed requests per second at the lowest failing rate.
+	OverloadQPS *float64 `json:"overload_qps"`
+}
+
+// Arm sums up one arm over the pairs that count.
+type Arm struct {
+	Name string `json:"name"`
+	// PrefixCache is the protocol's setting: "on", "off", "defeated" or empty.
+	PrefixCache string `json:"prefix_cache"`
+	// Serveline is the read-back of its first boot.
+	Serveline *Serveline `json:"serveline"`
+	Knees     []Knee     `json:"knees"`
+	// KneeQPS is the geometric mean of the knees' midpoints, when all were found.
+	KneeQPS    *float64 `json:"knee_qps"`
+	Points     int      `json:"points"`
+	VoidPoints int      `json:"void_points"`
+	// OutputShare is delivered over planned output tokens.
+	OutputShare *float64 `json:"output_share"`
+	// Cache pools the arm's points in which every request completed.
+	Cache Cache `json:"cache"`
+	// Control says whether an arm without reuse showed none: "passed", "failed"
+	// or "not reported". It is nil on an arm that allows reuse.
+	Control *string `json:"control"`
+	// CounterLines are the raw counters before and after the arm's first such point.
+	CounterLinesBefore []Text `json:"counter_lines_before"`
+	CounterLinesAfter  []Text `json:"counter_lines_after"`
+}
+
+// The readings of a rule.
+const (
+	Confirmed   = "CONFIRMED"
+	Refuted     = "REFUTED"
+	Undecided   = "UNDECIDED"
+	VoidVerdict = "VOID"
+)
+
+// Verdict is the reading of one registered rule.
+type Verdict struct {
+	ID      string `json:"id"`
+	Verdict string `json:"verdict"`
+	// Values are the figures that the rule read, by their names in it.
+	Values map[string]any `json:"values"`
+	// Reason says why a rule is void.
+	Reason string `json:"reason,omitempty"`
+	// Authorises is the follow-up that a confirmed rule permits.
+	Authorises string `json:"authorises,omitempty"`
+	// InstrumentGap says why this reading reflects the instrument and not the engine.
+	InstrumentGap string `json:"instrument_gap,omitempty"`
+}

@@ -1,0 +1,167 @@
+package rows
+
+import "time"
+
+// Event is a line of events.jsonl: something that happened between points.
+// Exactly one of its pointers is set.
+type Event struct {
+	UTC time.Time `json:"utc"`
+	// AfterPoint is how many points had been written.
+	AfterPoint int         `json:"after_point"`
+	Start      *Start      `json:"start,omitempty"`
+	Gate       *Gate       `json:"gate,omitempty"`
+	Workload   *Workload   `json:"workload,omitempty"`
+	Boot       *Boot       `json:"boot,omitempty"`
+	Superseded *Superseded `json:"superseded,omitempty"`
+	End        *End        `json:"end,omitempty"`
+}
+
+// Start opens a run, and opens it again at each resume.
+type Start struct {
+	// Format is the version of the run folder, and Method that of the rules that judge it.
+	Format string `json:"format"`
+	Method string `json:"method"`
+	RunID  string `json:"run_id"`
+	// Nonce makes this start's salts differ from those of every other.
+	Nonce string `json:"nonce"`
+	// ProtocolSHA256 is the hash of protocol.yaml, and TraceSHA256 the digest of the slice.
+	ProtocolSHA256 string `json:"protocol_sha256"`
+	TraceSHA256    string `json:"trace_sha256"`
+	// SealSHA256 is nil on an exploratory run.
+	SealSHA256 *string `json:"seal_sha256"`
+	// Amendments is how many amendments were in force.
+	Amendments int `json:"amendments"`
+	// Rehearsal is set when the run was asked to use the simulated engine.
+	Rehearsal   bool      `json:"rehearsal"`
+	ToolVersion string    `json:"tool_version"`
+	GitRev      *string   `json:"git_rev"`
+	GitDirty    *bool     `json:"git_dirty"`
+	HostKind    string    `json:"host_kind"`
+	Attempts    []Attempt `json:"attempts"`
+}
+
+// Attempt is an earlier start under the same seal.
+type Attempt struct {
+	RunID      string    `json:"run_id"`
+	StartedUTC time.Time `json:"started_utc"`
+	// Ended is how it ended, or "unknown" if it never said.
+	Ended string `json:"ended"`
+}
+
+// Workload is the slice as it was served.
+type Workload struct {
+	TraceSHA256 string `json:"trace_sha256"`
+	// TraceRequests is the size of the slice. Skipped of them were too long and
+	// left out, and Clipped were shortened, in every arm alike.
+	TraceRequests int `json:"trace_requests"`
+	Skipped       int `json:"skipped"`
+	Clipped       int `json:"clipped"`
+	// LimitTokens is the longest prompt and answer that every arm takes.
+	LimitTokens *int `json:"limit_tokens"`
+	// PointRequests is the length of every point's schedule.
+	PointRequests int `json:"point_requests"`
+	// TraceBlockTokens is nil when the trace has no block ids, so that its reuse is unknown.
+	TraceBlockTokens *int `json:"trace_block_tokens"`
+	BlockTokens      int  `json:"block_tokens"`
+	// OutputsCapped counts the requests whose answer is shorter than the trace's.
+	OutputsCapped int `json:"outputs_capped"`
+	// Form is "token_ids" or "text".
+	Form  string `json:"form"`
+	Audit Audit  `json:"audit"`
+}
+
+// Audit counts reuse on the trace's ids and again on the prompts to be sent.
+// Only whole blocks count. The two sides must be equal.
+type Audit struct {
+	// CapacityTokens is the cache that the LRU rates are for.
+	CapacityTokens int       `json:"capacity_tokens"`
+	IDs            AuditSide `json:"ids"`
+	Prompts        AuditSide `json:"prompts"`
+}
+
+// AuditSide is one side of an Audit.
+type AuditSide struct {
+	BlockReferences int     `json:"block_references"`
+	DistinctBlocks  int     `json:"distinct_blocks"`
+	Ceiling         float64 `json:"ceiling"`
+	LRUHitRate      float64 `json:"lru_hit_rate"`
+}
+
+// Boot is one start of an arm's engine, or one visit to an engine given by URL.
+type Boot struct {
+	// Seq numbers the boots of a run from 1.
+	Seq       int       `json:"seq"`
+	Pair      int       `json:"pair"`
+	Arm       string    `json:"arm"`
+	Serveline Serveline `json:"serveline"`
+	Probe     Probe     `json:"probe"`
+}
+
+// Serveline is what an engine says of itself. What it does not say is nil.
+type Serveline struct {
+	// Engine is the dialect, and Runtime is "container", "process", "builtin" or "url".
+	Engine  string `json:"engine"`
+	Runtime string `json:"runtime"`
+	// Simulated is set when the server is the simulated engine, however it was reached.
+	Simulated      bool  `json:"simulated"`
+	Version        *Text `json:"version"`
+	Model          Text  `json:"model"`
+	PrefixCache    *bool `json:"prefix_cache"`
+	CapacityTokens *int  `json:"capacity_tokens"`
+	// BlockSize is the engine's cache block as it reports it, and CacheStep the
+	// step at which its log says that hits end, when that is another figure.
+	BlockSize    *int  `json:"block_size"`
+	CacheStep    *int  `json:"cache_step"`
+	Context      *int  `json:"context"`
+	Slots        *int  `json:"slots"`
+	Quantization *Text `json:"quantization"`
+	KVType       *Text `json:"kv_type"`
+	// OnCard says whether all of the model's layers are on the GPU.
+	OnCard *bool `json:"on_card"`
+	// ImageDigest and ModelDigest identify what ran.
+	ImageDigest *Text `json:"image_digest"`
+	ModelDigest *Text `json:"model_digest"`
+	// FixedOutput is set when the engine can ignore EOS.
+	FixedOutput bool `json:"fixed_output"`
+	// CachePolicy names the oracle's model of this engine's cache, if it has one.
+	CachePolicy string `json:"cache_policy,omitempty"`
+}
+
+// Probe is what unscored requests showed after a boot.
+type Probe struct {
+	// OverheadTokens is what the engine adds to every prompt, such as BOS, and
+	// TokensPerWord is above 1 when its tokenizer splits some of the bridge's
+	// words. Both are nil on an engine that reports no counts.
+	OverheadTokens *int     `json:"overhead_tokens"`
+	TokensPerWord  *float64 `json:"tokens_per_word"`
+	// RepeatCachedTokens is the hit on a prompt of RepeatPromptTokens sent twice.
+	RepeatPromptTokens int  `json:"repeat_prompt_tokens"`
+	RepeatCachedTokens *int `json:"repeat_cached_tokens"`
+	WarmupRequests     int  `json:"warmup_requests"`
+	// Settled is false when latency was still moving as the warm-up ended.
+	Settled bool `json:"settled"`
+	// IdleTTFTMs is the unloaded TTFT of a prompt of IdlePromptTokens: the
+	// length that is exceeded by half as many requests as may miss the SLO.
+	IdlePromptTokens int     `json:"idle_prompt_tokens"`
+	IdleTTFTMs       float64 `json:"idle_ttft_ms"`
+}
+
+// Superseded withdraws the earlier boots and points of a pair that was cut
+// short. They stay in the rows, and the pair is done again whole.
+type Superseded struct {
+	Pair int `json:"pair"`
+}
+
+// How a run ended.
+const (
+	Finished    = "finished"
+	Halted      = "halted"
+	Refused     = "refused"
+	Interrupted = "interrupted"
+)
+
+// End closes a run. A resume may open it again.
+type End struct {
+	How    string `json:"how"`
+	Reason Text   `json:"reason,omitempty"`
+}

@@ -1,0 +1,183 @@
+// Package rows holds what a run writes: the record types, the journal that
+// appends them, the receipt and the checksums.
+//
+// A value that is not known is a nil pointer here and null on disk, never
+// zero. Times are UTC, and a unit is part of its field's name.
+package rows
+
+import "time"
+
+// Text is free text that the harness did not write itself, or that may quote
+// the machine. The journal removes private values from every Text it stores.
+type Text string
+
+// The results of a point.
+const (
+	Pass = "pass"
+	Fail = "fail"
+	Void = "void" // the instrument was at fault: neither pass nor fail
+)
+
+// Point is one offered rate on one boot: a line of points.jsonl.
+type Point struct {
+	// Seq numbers the points of a run from 1.
+	Seq int `json:"seq"`
+	// Pair counts from 1, and Boot is the Seq of the boot that served the point.
+	Pair int    `json:"pair"`
+	Arm  string `json:"arm"`
+	Boot int    `json:"boot"`
+	// Rung is the rate's place on its pair's ladder.
+	Rung           int       `json:"rung"`
+	OfferedQPS     float64   `json:"offered_qps"`
+	StartedUTC     time.Time `json:"started_utc"`
+	Salt           string    `json:"salt"`
+	ProtocolSHA256 string    `json:"protocol_sha256,omitempty"`
+	Rehearsal      bool      `json:"rehearsal"`
+	Observed       Observed  `json:"observed"`
+	Judged
+}
+
+// Observed is what the harness saw around a point, beside its requests.
+type Observed struct {
+	// Planned is the length of the schedule. Fewer are sent when a point stops early.
+	Planned int `json:"planned"`
+	// Before and After are the engine's counters, read while it was idle.
+	Before *Counters `json:"counters_before"`
+	After  *Counters `json:"counters_after"`
+	// Oracle is what a model of the cache predicts for the completed requests.
+	Oracle *Oracle `json:"oracle"`
+	// Board sums up the card's samples. It is nil when no card was checked.
+	Board  *Board  `json:"board"`
+	Faults []Fault `json:"faults"`
+}
+
+// Counters is one reading of an engine's totals since boot, each summed over its label sets.
+type Counters struct {
+	QueriesTokens         *float64 `json:"queries_tokens"`
+	HitsTokens            *float64 `json:"hits_tokens"`
+	ExternalQueriesTokens *float64 `json:"external_queries_tokens"`
+	ExternalHitsTokens    *float64 `json:"external_hits_tokens"`
+	// PromptTokens includes cached tokens. It is nil on an engine whose total leaves them out.
+	PromptTokens *float64 `json:"prompt_tokens"`
+	// OutputTokens counts generated tokens.
+	OutputTokens *float64 `json:"output_tokens"`
+	Preemptions  *float64 `json:"preemptions"`
+	// InFlight is the requests running or waiting.
+	InFlight *float64 `json:"in_flight"`
+	// ProcessStartUnix changes when the engine restarts.
+	ProcessStartUnix *float64 `json:"process_start_unix"`
+	// Lines are the cache counters as the engine printed them.
+	Lines []Text `json:"lines"`
+}
+
+// Oracle is a cache model's prediction at the capacity read back from the engine.
+type Oracle struct {
+	Policy         string `json:"policy"`
+	CapacityTokens int    `json:"capacity_tokens"`
+}
+
+// The kinds of Fault. The first three are the engine's, and fail a point. The
+// rest are the instrument's, and void it.
+const (
+	FaultCrash      = "engine_crashed" // exited, was killed, ran out of memory or stopped answering
+	FaultRestart    = "engine_restarted"
+	FaultNoDrain    = "engine_never_drained"
+	FaultReload     = "model_reloaded"
+	FaultBusy       = "engine_busy_before_point"
+	FaultGate       = "gate_tripped"
+	FaultClient     = "client_out_of_resources"
+	FaultCutShort   = "point_cut_short" // by an interrupt or a halt
+	FaultRuntimeOff = "runtime_lost"    // the Docker daemon went away
+)
+
+// Fault is something that went wrong during a point.
+type Fault struct {
+	Kind   string `json:"kind"`
+	Detail Text   `json:"detail"`
+}
+
+// Judged is the part of a point that follows from its requests and observations.
+type Judged struct {
+	Sent   int `json:"sent"`
+	OK     int `json:"ok"`
+	Failed int `json:"failed"`
+	// Aborted requests were cancelled by the harness when the point stopped early.
+	Aborted int `json:"aborted"`
+	// Failures counts the failed requests by cause.
+	Failures map[string]int `json:"failures"`
+	// Scored is the requests between the first and last tenth of the schedule,
+	// and Misses those of them that failed or broke a limit.
+	Scored int `json:"scored"`
+	Misses int `json:"misses"`
+	// DurationS runs from the first planned send to the last reply.
+	DurationS float64 `json:"duration_s"`
+	// AchievedQPS is completed requests per second, and GoodputQPS those that also met the SLO.
+	AchievedQPS *float64  `json:"achieved_qps"`
+	GoodputQPS  *float64  `json:"goodput_qps"`
+	TTFTMs      Quantiles `json:"ttft_ms"`
+	TPOTMs      Quantiles `json:"tpot_ms"`
+	E2EMs       Quantiles `json:"e2e_ms"`
+	SendLagMs   Quantiles `json:"send_lag_ms"`
+	// TTFTSlope and E2ESlope are seconds of added latency per second.
+	TTFTSlope  *float64 `json:"ttft_slope"`
+	E2ESlope   *float64 `json:"e2e_slope"`
+	SLOMet     bool     `json:"slo_met"`
+	Stationary *bool    `json:"stationary"`
+	// Void is the reason that the point is neither pass nor fail.
+	Void   *string `json:"void"`
+	Result string  `json:"result"`
+	Tokens Tokens  `json:"tokens"`
+	Cache  Cache   `json:"cache"`
+	// JoulesPerRequest and JoulesPerToken divide the card's energy by the
+	// completed requests and by their output tokens.
+	JoulesPerRequest *float64 `json:"joules_per_request"`
+	JoulesPerToken   *float64 `json:"joules_per_token"`
+	Flags            []string `json:"flags"`
+}
+
+// Quantiles are nearest-rank percentiles.
+type Quantiles struct {
+	P50 *float64 `json:"p50"`
+	P95 *float64 `json:"p95"`
+	P99 *float64 `json:"p99"`
+}
+
+// Tokens sums the plan and the engine's counts over the completed requests.
+type Tokens struct {
+	PlannedPrompt int  `json:"planned_prompt"`
+	Prompt        *int `json:"prompt"`
+	PlannedOutput int  `json:"planned_output"`
+	Output        *int `json:"output"`
+}
+
+// How an engine's hit rate compares with what the prompts allow and the oracle predicts.
+const (
+	Agrees          = "agrees"
+	Disagrees       = "disagrees"
+	BridgeCollision = "bridge collision"
+	Recounted       = "counters recounted"
+	NotReported     = "not reported"
+)
+
+// Cache is a point's hit rate beside its expectations.
+type Cache struct {
+	// HitRate is HitsTokens over QueriesTokens, from Source: "requests" or "counters".
+	HitRate       *float64 `json:"hit_rate"`
+	QueriesTokens *int     `json:"queries_tokens"`
+	HitsTokens    *int     `json:"hits_tokens"`
+	Source        *string  `json:"source"`
+	// Ceiling is the rate of a cache that forgets nothing, on the same requests.
+	Ceiling       *float64 `json:"ceiling"`
+	OracleHitRate *float64 `json:"oracle_hit_rate"`
+	// Counters and External are the rises of the engine's own and of its external-cache counters.
+	Counters       *Rise  `json:"counters"`
+	External       *Rise  `json:"external"`
+	Reconciliation string `json:"reconciliation"`
+}
+
+// Rise is how far a pair of cache counters rose during a point.
+type Rise struct {
+	QueriesTokens int      `json:"queries_tokens"`
+	HitsTokens    int      `json:"hits_tokens"`
+	HitRate       *float64 `json:"hit_rate"`
+}

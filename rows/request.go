@@ -1,0 +1,47 @@
+package rows
+
+// How a request ended. Everything but OK and Aborted is a failure.
+const (
+	OK            = "ok"
+	Aborted       = "aborted" // the harness cancelled it
+	Timeout       = "timeout"
+	NoConnection  = "connection"  // refused, reset or closed in mid-reply
+	HTTPStatus    = "http_status" // any status but 200
+	ErrorEvent    = "error_event" // an error inside a stream that began with 200
+	Malformed     = "malformed"
+	Oversized     = "oversized"
+	NoFinish      = "no_finish_reason"
+	CutPrompt     = "cut_prompt"
+	ClientLimited = "client_limit" // the client ran out of files or ports
+)
+
+// Request is one request of a point: a line of requests.jsonl.gz. It holds all
+// that judging needs, so that checking a run takes no trace.
+type Request struct {
+	// Point is the Seq of its point, and Index its place in the schedule, from 0.
+	Point int `json:"point"`
+	Index int `json:"index"`
+	// PlannedMs is its time on the schedule. The other times run from it.
+	PlannedMs float64  `json:"planned_ms"`
+	SendLagMs float64  `json:"send_lag_ms"`
+	TTFTMs    *float64 `json:"ttft_ms"`
+	// EndMs is when the reply ended, well or badly.
+	EndMs float64 `json:"end_ms"`
+
+	PlannedPromptTokens int `json:"planned_prompt_tokens"`
+	PlannedOutputTokens int `json:"planned_output_tokens"`
+	// ReusableTokens is the prefix that an earlier request of the point also had.
+	ReusableTokens int `json:"reusable_tokens"`
+	// OracleTokens is the hit that the point's cache model predicts.
+	OracleTokens *int `json:"oracle_tokens"`
+	// PromptTokens, OutputTokens and CachedTokens are the engine's counts.
+	PromptTokens *int `json:"prompt_tokens"`
+	OutputTokens *int `json:"output_tokens"`
+	CachedTokens *int `json:"cached_tokens"`
+
+	Outcome string `json:"outcome"`
+	// Status is the HTTP status of a request whose Outcome is HTTPStatus.
+	Status int `json:"status,omitempty"`
+	// Finish is "length", "stop" or "other".
+	Finish string `json:"finish,omitempty"`
+}
