@@ -1,0 +1,108 @@
+//go:build real
+
+package lab
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pairsweep/pairsweep/internal/words"
+)
+
+// Other tests compare engines with each other, which means something only if
+// the engines count and continue a text alike.
+func TestRealImagesAgree(t *testing.T) {
+	engines := []struct {
+		name, port, ready string
+		run               []string
+	}{
+		{"llamacpp", "8080", "/health", []string{"-v", Need(t, "PAIRSWEEP_LAB_GGUF") + ":/tiny.gguf:ro",
+			ImageLlamaCpp, "-m", "/tiny.gguf", "-t", "1", "-np", "1", "-c", "4096"}},
+		{"ollama", "11434", "/api/version", []string{"-v", Need(t, "OLLAMA_MODELS") + ":/root/.ollama/models", ImageOllama}},
+		{"vllm", "8000", "/health", []string{"-v", Need(t, "PAIRSWEEP_LAB_VLLM_MODEL") + ":/model:ro",
+			ImageVLLM, "/model", "--served-model-name", "tiny", "--host", "0.0.0.0", "--port", "8000"}},
+	}
+	list := words.List()
+	text := func(list []string) string { return " " + strings.Join(list, " ") }
+	cases := []struct {
+		name, prompt            string
+		promptTokens, maxTokens int
+		want                    string
+	}{
+		{"every word, then round the list", text(list), 1 + words.Count, words.Count + 1, text(list) + text(list[:1])},
+		{"unlisted text", "Hi é\n" + text(list[:1]), 8, 1, text(list[1:2])},
+		{"halt", " halt", 2, 3, ""},
+		{"euro", " euro", 2, 3, "€"},
+	}
+	for _, engine := range engines {
+		t.Run(engine.name, func(t *testing.T) {
+			url := boot(t, engine.port, engine.ready, engine.run)
+			for _, c := range cases {
+				if got, tokens := complete(t, url, c.prompt, c.maxTokens); got != c.want || tokens != c.promptTokens {
+					t.Errorf("%s: got %d prompt tokens and %.60q (%d bytes), want %d and %.60q (%d bytes)",
+						c.name, tokens, got, len(got), c.promptTokens, c.want, len(c.want))
+				}
+			}
+		})
+	}
+}
+
+func docker(t *testing.T, args ...string) string {
+	t.Helper()
+	out, err := exec.Command(Program(t, "docker"), args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("docker %s: %v\n%s", args[0], err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// boot starts a container and returns its URL once the path ready answers.
+func boot(t *testing.T, port, ready string, run []string) string {
+	t.Helper()
+	started := time.Now()
+	id := docker(t, append([]string{"run", "-d", "--pull", "never", "-p", "127.0.0.1::" + port}, run...)...)
+	t.Cleanup(func() { docker(t, "rm", "-f", id) })
+	url := "http://" + docker(t, "port", id, port)
+	for time.Since(started) < 5*time.Minute && docker(t, "inspect", "-f", "{{.State.Running}}", id) == "true" {
+		if response, err := http.Get(url + ready); err == nil {
+			response.Body.Close()
+			if response.StatusCode == http.StatusOK {
+				t.Logf("ready in %.1f s", time.Since(started).Seconds())
+				return url
+			}
+		}
+		time.Sleep(300 * time.Millisecond)
+	}
+	t.Fatalf("the engine did not come up:\n%s", docker(t, "logs", "--tail", "40", id))
+	return ""
+}
+
+func complete(t *testing.T, url, prompt string, maxTokens int) (text string, promptTokens int) {
+	t.Helper()
+	request, err := json.Marshal(map[string]any{"model": "tiny", "prompt": prompt, "max_tokens": maxTokens})
+	if err != nil {
+		t.Fatal(err)
+	}
+	response, err := http.Post(url+"/v1/completions", "application/json", bytes.NewReader(request))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	var reply struct {
+		Choices []struct{ Text string }
+		Usage   struct {
+			PromptTokens int `json:"prompt_tokens"`
+		}
+	}
+	if err != nil || json.Unmarshal(body, &reply) != nil || len(reply.Choices) != 1 {
+		t.Fatalf("status %d, read error %v, body %.300s", response.StatusCode, err, body)
+	}
+	return reply.Choices[0].Text, reply.Usage.PromptTokens
+}
