@@ -1,0 +1,177 @@
+package trace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// The values of Format.
+const (
+	formatMooncake = "mooncake"
+	formatBailian  = "bailian"
+	formatWEKA     = "weka"
+	formatAzure    = "azure"
+	formatBurstGPT = "burstgpt"
+	formatCSV      = "csv"
+)
+
+// A record is one request as a parser found it.
+type record struct {
+	line          int
+	has           fieldSet
+	at            stamp
+	input, output int
+	blockTokens   int
+	names         []uint64 // block ids as the file has them
+	scope         uint32   // names mean nothing outside their scope
+	// A request belongs to its session, or else to the conversation of its parent chat.
+	session, chat, parent uint64
+	nullParent            bool // parent_chat_id is there and empty, as on a first turn
+}
+
+// A builder takes records from any parser and makes a Slice.
+type builder struct {
+	options Options
+	limits  byteLimits
+	format  string
+	notes   []string
+	count   int // records seen, kept or not
+	first   record
+	scopes  uint32
+
+	tree    *tree
+	entries []entry
+	latest  float64 // among the first options.Requests records
+	sizes   sizeEvidence
+	clock   clockEvidence
+	chats   map[uint64]uint64 // chat to parent chat, or to itself
+	chatIDs []uint64          // for each entry, when sampling conversations
+	watched map[uint64]bool   // names of the first blocks; nil once one has come twice
+}
+
+func newBuilder(o Options) *builder {
+	return &builder{options: o, limits: defaultLimits(), tree: newTree(), chats: map[uint64]uint64{}, watched: map[uint64]bool{}}
+}
+
+func (b *builder) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(b.notes, text) {
+		b.notes = append(b.notes, text)
+	}
+}
+
+func (b *builder) add(r *record) error {
+	if b.count == 0 {
+		b.first = *r
+	}
+	if err := b.check(r); err != nil {
+		return err
+	}
+	if err := b.clock.add(r); err != nil {
+		return err
+	}
+	if err := b.sizes.add(r); err != nil {
+		return err
+	}
+	b.count++
+	if b.options.Sample == SampleConversations {
+		b.addChat(r)
+	} else if b.options.Requests > 0 {
+		// The whole file is checked, but a request that is neither among the first
+		// in the file nor earlier than one of them cannot be in the slice.
+		if b.count == 1 || b.count <= b.options.Requests && r.at.value > b.latest {
+			b.latest = r.at.value
+		} else if b.count > b.options.Requests && r.at.value >= b.latest {
+			return nil
+		}
+	}
+	p, known := b.tree.add(r.scope, r.names)
+	if b.tree.blocks > maxBlocks {
+		return fmt.Errorf("the trace has more than %d distinct blocks, the limit; take a slice of it", maxBlocks)
+	}
+	b.watch(r, r.names[known:])
+	if !r.has.all(fieldOutput) {
+		r.output = 1
+	}
+	b.entries = append(b.entries, entry{at: r.at.value, input: uint32(r.input), output: uint32(r.output), path: p})
+	return nil
+}
+
+func (b *builder) check(r *record) error {
+	if b.count == maxRequests {
+		return fmt.Errorf("the trace has more than %d requests, the limit; split it", maxRequests)
+	}
+	if !r.has.all(fieldInput) {
+		return errors.New("the request has no input_length; a request looks like " + exampleLine)
+	}
+	for _, f := range [...]fieldSet{fieldOutput, fieldIDs} {
+		switch here, there := r.has.all(f), b.first.has.all(f); {
+		case there && !here:
+			return fmt.Errorf("the request has no %s, though the first one has; give it on every request or on none", f)
+		case here && !there:
+			return fmt.Errorf("the request has %s, though the first one, on line %d, has none; give it on every request or on none", f, b.first.line)
+		}
+	}
+	return nil
+}
+
+// watch notes a file whose ids are not chained, since its reader may expect an
+// equal id to be a hit. The first blocks are enough to show the habit.
+func (b *builder) watch(r *record, fresh []uint64) {
+	const enough = 1 << 15
+	if b.watched == nil || len(b.watched) > enough || r.scope > 1 {
+		return
+	}
+	for _, name := range fresh[:min(len(fresh), enough)] {
+		if b.watched[name] {
+			b.note("Some ids appear after different prefixes (first on line %d). A cache cannot share those, so they count as different blocks.", r.line)
+			b.watched = nil
+			return
+		}
+		b.watched[name] = true
+	}
+}
+
+func (b *builder) finish() (*Slice, error) {
+	if b.count == 0 {
+		return nil, errors.New("it holds no requests")
+	}
+	b.tree.freeze()
+	remarks := b.notes
+	b.notes = nil // the size and the unit come first
+	s := &Slice{Format: b.format, HasIDs: b.sizes.requests > 0, HasTimes: b.clock.missing == 0, tree: b.tree, entries: b.entries}
+	var err error
+	if s.BlockTokens, err = b.blockTokens(); err != nil {
+		return nil, err
+	}
+	unit := b.timeUnit()
+	s.TimeUnit = unit.name
+	b.notes = append(b.notes, remarks...)
+	if !b.first.has.all(fieldOutput) {
+		b.note("The trace has no output lengths, so each request asks for 1 token.")
+	}
+	b.labelChats()
+	sorted := s.HasTimes && b.clock.backwards > 0
+	if sorted {
+		slices.SortStableFunc(s.entries, func(x, y entry) int { return cmp.Compare(x.at, y.at) })
+		b.note("The requests were sorted by time: %d of %d came before the one above them.", b.clock.backwards, b.count)
+	}
+	if err := b.sample(s); err != nil {
+		return nil, err
+	}
+	if sorted || len(s.entries) < len(b.entries) {
+		s.renumber()
+	}
+	start := s.entries[0].at
+	for i := range s.entries {
+		at := math.Round((s.entries[i].at - start) * unit.micros)
+		if at > maxYears*365*24*3600e6 {
+			return nil, fmt.Errorf("read in %s, its times span more than %d years; mend the timestamps or set the time unit", unit.name, maxYears)
+		}
+		s.entries[i].at = at
+	}
+	s.Notes = b.notes
+	return s, nil
+}

@@ -1,0 +1,27 @@
+package trace
+
+// Input past these limits is refused. Each is far above any published trace.
+const (
+	// MaxBlockTokens is the largest block size.
+	MaxBlockTokens = 1 << 20
+
+	maxTokens   = 1 << 30 // in one prompt or answer
+	maxRequests = 100_000_000
+	maxBlocks   = 1 << 28 // distinct
+	maxNesting  = 32      // of WEKA agents
+	maxYears    = 100     // from the first request to the last
+)
+
+// byteLimits bound the text of a trace. They are a value so that tests can
+// reach them with small inputs.
+type byteLimits struct {
+	record int   // one line or JSON object, and one stretch of blank space
+	total  int64 // after decompression
+	// Once past grace bytes, compressed input may grow at most ratio times. Real
+	// traces grow under 10 times, and this stops a bomb long before total does.
+	grace, ratio int64
+}
+
+func defaultLimits() byteLimits {
+	return byteLimits{record: 64 << 20, total: 16 << 30, grace: 256 << 20, ratio: 200}
+}

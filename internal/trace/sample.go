@@ -1,0 +1,144 @@
+package trace
+
+import (
+	"errors"
+	"math/rand/v2"
+	"slices"
+)
+
+// sample cuts s down to the requests asked for.
+func (b *builder) sample(s *Slice) error {
+	want := b.options.Requests
+	switch {
+	case want > b.count:
+		b.note("The trace has only %d requests, fewer than the %d asked for; all are used.", b.count, want)
+	case want == 0 || want == b.count:
+	case b.options.Sample == SampleConversations:
+		return b.sampleConversations(s, want)
+	default:
+		s.entries = s.entries[:want]
+		b.note("The slice is the first %d of %d requests.", want, b.count)
+	}
+	return nil
+}
+
+// sampleConversations draws conversations with equal chance, so that the slice
+// holds about the reuse within conversations that the whole trace does. Only
+// the last one drawn is cut, to make the count exact.
+func (b *builder) sampleConversations(s *Slice, want int) error {
+	source := "as the trace marks them"
+	if len(b.chatIDs) != len(s.entries) {
+		if !s.HasIDs {
+			return errors.New("it has neither block ids nor session ids, so its conversations are unknown; sample the first requests instead")
+		}
+		s.inferConversations()
+		source = "inferred from shared prefixes"
+	}
+	var sizes []int
+	number := map[uint32]uint32{} // in order of arrival, whatever the order in the file
+	for i, e := range s.entries {
+		n, ok := number[e.conversation]
+		if !ok {
+			n = uint32(len(sizes))
+			number[e.conversation], sizes = n, append(sizes, 0)
+		}
+		s.entries[i].conversation = n
+		sizes[n]++
+	}
+	quota := make([]int, len(sizes))
+	drawn, cut := 0, 0
+	for _, c := range rand.New(rand.NewPCG(b.options.Seed, 0)).Perm(len(sizes)) {
+		quota[c] = min(sizes[c], want)
+		drawn, cut, want = drawn+1, sizes[c]-quota[c], want-quota[c]
+		if want == 0 {
+			break
+		}
+	}
+	s.entries = slices.DeleteFunc(s.entries, func(e entry) bool {
+		quota[e.conversation]--
+		return quota[e.conversation] < 0
+	})
+	b.note("The slice is %d of %d requests: %d of %d conversations (%s), drawn with seed %d. "+
+		"Fewer requests lie between a conversation's turns than in the whole trace, so a bounded cache does better on it.",
+		len(s.entries), b.count, drawn, len(sizes), source, b.options.Seed)
+	if cut > 0 {
+		b.note("One conversation lost its last %d requests to make the count exact.", cut)
+	}
+	return nil
+}
+
+// addChat remembers the conversation that the file gives r, if it gives one.
+func (b *builder) addChat(r *record) {
+	switch {
+	case r.has.all(fieldSession):
+		b.chatIDs = append(b.chatIDs, r.session)
+	case r.has.all(fieldChat):
+		b.chatIDs = append(b.chatIDs, r.chat)
+		if r.has.all(fieldParent) && int64(r.parent) != -1 { // Bailian's mark for a first turn
+			b.chats[b.rootChat(r.chat)] = b.rootChat(r.parent)
+		}
+	}
+}
+
+// rootChat is the find of a union-find, which copes with turns in any order.
+func (b *builder) rootChat(chat uint64) uint64 {
+	root := chat
+	for up, ok := b.chats[root]; ok && up != root; up, ok = b.chats[root] {
+		root = up
+	}
+	for chat != root {
+		up := b.chats[chat]
+		b.chats[chat], chat = root, up
+	}
+	return root
+}
+
+func (b *builder) labelChats() {
+	if len(b.chatIDs) != len(b.entries) {
+		return
+	}
+	labels := map[uint64]uint32{}
+	for i, chat := range b.chatIDs {
+		root := b.rootChat(chat)
+		if labels[root] == 0 {
+			labels[root] = uint32(len(labels) + 1)
+		}
+		b.entries[i].conversation = labels[root]
+	}
+}
+
+// inferConversations labels each request by its first block after the preamble.
+// The preamble, a system prompt in practice, is what all requests share, or ends
+// at the last block from which many different continuations leave.
+func (s *Slice) inferConversations() {
+	const many = 8
+	children := make([]uint8, s.tree.blocks)
+	seen := make([]bool, s.tree.blocks)
+	var common []uint32
+	for r := range s.All() {
+		if common == nil && len(r.Blocks) > 0 {
+			common = slices.Clone(r.Blocks)
+		}
+		for i, id := range r.Blocks {
+			if i < len(common) && common[i] != id {
+				common = common[:i]
+			}
+			if i > 0 && !seen[id] && children[r.Blocks[i-1]] < many {
+				children[r.Blocks[i-1]]++
+			}
+			seen[id] = true
+		}
+	}
+	i := 0
+	for r := range s.All() {
+		own := len(r.Blocks)
+		for own > len(common) && children[r.Blocks[own-1]] < many {
+			own--
+		}
+		s.entries[i].conversation = s.tree.blocks + uint32(i) // all preamble: a conversation of its own
+		if own < len(r.Blocks) {
+			s.entries[i].conversation = r.Blocks[own]
+		}
+		i++
+	}
+}

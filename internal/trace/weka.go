@@ -1,0 +1,154 @@
+package trace
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+func wekaField(name string) fieldSet {
+	switch name {
+	case "t":
+		return fieldTime
+	case "in":
+		return fieldInput
+	case "out":
+		return fieldOutput
+	case "hashids":
+		return fieldIDs
+	}
+	return 0
+}
+
+// addDocument adds the requests listed in one object: a WEKA conversation, or
+// Mooncake requests that an exporter wrapped.
+func (b *builder) addDocument(doc object, line int) error {
+	shared := record{line: line}
+	if err := shared.set(fieldBlockSize, "block_size", scalarText(doc.get("blocksize"))); err != nil {
+		return err
+	}
+	items, err := decodeList(doc.list())
+	if err != nil {
+		return err
+	}
+	if len(items) == 0 {
+		b.note("A list of requests is empty.")
+		return nil
+	}
+	if items[0].get("inputlength") == nil {
+		return b.addConversation(doc, items, shared)
+	}
+	for i, item := range items {
+		r := shared
+		if err = item.fill(&r, fieldNamed); err == nil {
+			err = b.addJSON(&r)
+		}
+		if err != nil {
+			return fmt.Errorf("request %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+func decodeList(list json.RawMessage) ([]object, error) {
+	dec := json.NewDecoder(bytes.NewReader(list))
+	if _, err := dec.Token(); err != nil {
+		return nil, err
+	}
+	var items []object
+	for dec.More() {
+		item, err := decodeObject(dec)
+		if err != nil {
+			return nil, fmt.Errorf("request %d: %w", len(items)+1, err)
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+func (b *builder) addConversation(doc object, items []object, shared record) error {
+	if b.format != "" && b.format != formatWEKA {
+		return errors.New("a WEKA conversation follows requests in another format; keep one format in a trace")
+	}
+	b.format = formatWEKA
+	b.scopes++
+	shared.session, shared.has = uint64(b.scopes), shared.has|fieldSession
+	switch scope := scalarText(doc.get("hashidscope")); strings.ToLower(strings.TrimSpace(scope)) {
+	case "", "local":
+		shared.scope = b.scopes
+		if b.scopes > 1 {
+			b.note("Block ids are local to each conversation, so any prefix that conversations share is not counted.")
+		}
+	case "global":
+	default:
+		return fmt.Errorf("hash_id_scope is %s; it must be local or global", quote(scope))
+	}
+	if b.scopes > 1 {
+		b.note("Times count from each conversation's own start, so all conversations start together.")
+	}
+	c := conversation{shared: shared, models: map[string]bool{}}
+	if err := c.flatten(items, 0, 0); err != nil {
+		return err
+	}
+	if c.agents {
+		b.note("The requests of nested agents are merged into their conversation by time.")
+	}
+	if len(c.models) > 1 {
+		b.note("The requests name more than one model; they are read as if one model served them all.")
+	}
+	if !slices.ContainsFunc(c.records, func(r record) bool { return !r.has.all(fieldTime) }) && c.agents {
+		slices.SortStableFunc(c.records, func(x, y record) int { return cmp.Compare(x.at.value, y.at.value) })
+	}
+	for i := range c.records {
+		if err := b.add(&c.records[i]); err != nil {
+			return fmt.Errorf("request %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+type conversation struct {
+	shared  record
+	records []record
+	models  map[string]bool
+	agents  bool
+}
+
+// flatten collects the requests of an agent that began at start.
+func (c *conversation) flatten(items []object, start float64, depth int) error {
+	if depth > maxNesting {
+		return fmt.Errorf("agents nest more than %d deep, the limit", maxNesting)
+	}
+	for i, item := range items {
+		r := c.shared
+		err := item.fill(&r, wekaField)
+		// An agent's times count from its own start. An agent whose first time is
+		// already past that start is on the conversation's clock.
+		if i == 0 && r.at.value >= start {
+			start = 0
+		}
+		r.at.value += start
+		switch {
+		case err != nil:
+		case item.list() != nil:
+			c.agents = true
+			var inner []object
+			if inner, err = decodeList(item.list()); err == nil {
+				err = c.flatten(inner, r.at.value, depth+1)
+			}
+		case !r.has.all(fieldInput):
+			err = errors.New(`it has no "in" or "input_length", the prompt's tokens`)
+		default:
+			c.models[scalarText(item.get("model"))] = true
+			c.records = append(c.records, r)
+		}
+		if err != nil {
+			return fmt.Errorf("request %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
