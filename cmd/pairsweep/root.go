@@ -10,6 +10,9 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(
+		newOracleCmd(),
+		newReplayCmd(),
+		newTraceCmd(),
 		newSimCmd(),
 	)
 	return root

@@ -50,7 +50,11 @@ type slot struct {
 	twin    uint32 // the next copy, or noSlot
 }
 
-const noSlot = ^uint32(0)
+const (
+	noSlot = ^uint32(0)
+	// maxPoolBlocks bounds a replay's memory. Real pools are far smaller.
+	maxPoolBlocks = 1 << 26
+)
 
 func newPool(blockTokens, step, capacity int) *pool {
 	return &pool{blockTokens: blockTokens, step: step, capacity: max(capacity, 0), cached: map[content]uint32{}}

@@ -72,7 +72,7 @@ func plainText(ctx context.Context, r io.Reader, limits byteLimits) (text io.Rea
 		}
 		text, done = damaged{z, "zstd"}, z.Close
 	}
-	text, err = decodeText(bufio.NewReader(&meter{r: text, check: func(n int64) error {
+	text, err = DecodeText(&meter{r: text, check: func(n int64) error {
 		switch {
 		case n > limits.total:
 			return limits.tooLarge()
@@ -80,7 +80,7 @@ func plainText(ctx context.Context, r io.Reader, limits byteLimits) (text io.Rea
 			return fmt.Errorf("it grows more than %d times when decompressed, the limit; if it is a real trace, decompress it first", limits.ratio)
 		}
 		return ctx.Err()
-	}}))
+	}})
 	return text, done, err
 }
 
@@ -92,7 +92,9 @@ func (l byteLimits) tooLong() error {
 	return fmt.Errorf("a line or record is longer than %d MiB, the limit; write one request a line", l.record>>20)
 }
 
-func decodeText(in *bufio.Reader) (io.Reader, error) {
+// DecodeText turns UTF-16 into UTF-8, and refuses files that are known not to be text.
+func DecodeText(r io.Reader) (io.Reader, error) {
+	in := bufio.NewReader(r)
 	head, err := in.Peek(512)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -104,7 +106,7 @@ func decodeText(in *bufio.Reader) (io.Reader, error) {
 		{"version https://git-lfs", "a Git LFS pointer and not the file itself"},
 	} {
 		if starts(other.magic) {
-			return nil, fmt.Errorf("it is %s; give JSON or CSV text, plain or in gzip or zstd", other.kind)
+			return nil, fmt.Errorf("it is %s; unpack or export it as plain text first", other.kind)
 		}
 	}
 	switch {

@@ -1,7 +1,9 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 )
@@ -10,6 +12,8 @@ import (
 func (b *builder) sample(s *Slice) error {
 	want := b.options.Requests
 	switch {
+	case b.options.MinTurns > 1:
+		return b.sampleConversations(s, cmp.Or(want, b.count))
 	case want > b.count:
 		b.note("The trace has only %d requests, fewer than the %d asked for; all are used.", b.count, want)
 	case want == 0 || want == b.count:
@@ -48,11 +52,17 @@ func (b *builder) sampleConversations(s *Slice, want int) error {
 	quota := make([]int, len(sizes))
 	drawn, cut := 0, 0
 	for _, c := range rand.New(rand.NewPCG(b.options.Seed, 0)).Perm(len(sizes)) {
+		if sizes[c] < b.options.MinTurns {
+			continue
+		}
 		quota[c] = min(sizes[c], want)
 		drawn, cut, want = drawn+1, sizes[c]-quota[c], want-quota[c]
 		if want == 0 {
 			break
 		}
+	}
+	if drawn == 0 {
+		return fmt.Errorf("no conversation has %d turns; the longest has %d", b.options.MinTurns, slices.Max(sizes))
 	}
 	s.entries = slices.DeleteFunc(s.entries, func(e entry) bool {
 		quota[e.conversation]--
@@ -61,6 +71,12 @@ func (b *builder) sampleConversations(s *Slice, want int) error {
 	b.note("The slice is %d of %d requests: %d of %d conversations (%s), drawn with seed %d. "+
 		"Fewer requests lie between a conversation's turns than in the whole trace, so a bounded cache does better on it.",
 		len(s.entries), b.count, drawn, len(sizes), source, b.options.Seed)
+	if b.options.MinTurns > 1 {
+		b.note("Only conversations of %d or more turns were drawn, so the slice holds more reuse than the trace.", b.options.MinTurns)
+	}
+	if want > 0 && b.options.Requests > 0 {
+		b.note("Those have fewer requests than the %d asked for; all are used.", b.options.Requests)
+	}
 	if cut > 0 {
 		b.note("One conversation lost its last %d requests to make the count exact.", cut)
 	}

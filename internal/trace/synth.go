@@ -29,7 +29,7 @@ type Synth struct {
 
 // DefaultSynth returns the settings of the built-in trace.
 func DefaultSynth() Synth {
-	return Synth{Requests: 2000, Seed: 1, BlockTokens: 512, SystemBlocks: 1, MaxBlocks: 24, Turns: 2, Concurrent: 6, QPS: 4}
+	return Synth{Requests: 2000, Seed: 1, BlockTokens: 512, SystemBlocks: 1, MaxBlocks: 24, Turns: 1.7, Concurrent: 6, QPS: 4}
 }
 
 // Check says what is wrong with the settings, if anything.

@@ -53,6 +53,7 @@ type Options struct {
 	Requests    int    // 0 takes all
 	Sample      string // "" means SampleFirst
 	Seed        uint64 // for SampleConversations
+	MinTurns    int    // for SampleConversations: leave out shorter conversations
 	BlockTokens int    // overrides the trace's own block size
 	TimeUnit    string // "", "s", "ms", "us" or "ns"
 	// FallbackBlockTokens is used when no block size fits the lengths and id
@@ -71,6 +72,8 @@ func (o Options) check() error {
 		return fmt.Errorf("the trace's block size is given as %d; give 1 to %d tokens", o.BlockTokens, MaxBlockTokens)
 	case o.Sample != "" && o.Sample != SampleFirst && o.Sample != SampleConversations:
 		return fmt.Errorf("unknown sampling %q; use %s or %s", o.Sample, SampleFirst, SampleConversations)
+	case o.MinTurns < 0 || o.MinTurns > 1 && o.Sample != SampleConversations:
+		return fmt.Errorf("a minimum of %d turns needs a positive number and sampling by %s", o.MinTurns, SampleConversations)
 	case o.TimeUnit != "" && !knownUnit:
 		return fmt.Errorf("unknown time unit %q; use s, ms, us or ns", o.TimeUnit)
 	}

@@ -1,0 +1,195 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/plain"
+	"github.com/pairsweep/pairsweep/internal/trace"
+)
+
+const traceArgHelp = `TRACE is a Mooncake, Bailian, WEKA, Azure or BurstGPT file, plain or in gzip or
+zstd; a folder of WEKA files; - for standard input; builtin:synthetic;
+public:mooncake-conversation or public:mooncake-synthetic.`
+
+func newTraceCmd() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "trace",
+		Short: "Fetch, generate or convert a trace",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newTraceFetchCmd(), newTraceSynthCmd(), newTraceConvertCmd())
+	return cmd
+}
+
+func newTraceFetchCmd() *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:   "fetch [NAME]",
+		Short: "Download a public trace once, check it and print its path",
+		Long: `Download a public trace into your cache folder, check it against its pinned
+SHA-256 and print its path. A copy in $PAIRSWEEP_TRACES is used if it matches.
+NAME is mooncake-conversation (the default) or mooncake-synthetic.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path, err := trace.Fetch(cmd.Context(), append(args, trace.PublicNames()[0])[0], traceProgress(cmd))
+			if err != nil {
+				return fault.BadInput.Wrap(err)
+			}
+			if out == "" {
+				_, err := fmt.Fprintln(cmd.OutOrStdout(), path)
+				return err
+			}
+			data, err := os.ReadFile(path)
+			if err != nil {
+				return err
+			}
+			return writeResult(cmd, out, func(w io.Writer) error {
+				_, err := w.Write(data)
+				return err
+			})
+		},
+	}
+	cmd.Flags().StringVarP(&out, "out", "o", "", "copy the trace to this file, or - for standard output")
+	return cmd
+}
+
+func newTraceSynthCmd() *cobra.Command {
+	s, out := trace.DefaultSynth(), ""
+	cmd := &cobra.Command{
+		Use:   "synth",
+		Short: "Generate a trace of multi-turn conversations",
+		Long: `Generate multi-turn conversations behind one system prompt, as Mooncake JSONL.
+The same flags give the same bytes, and the defaults give builtin:synthetic.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := s.Check(); err != nil {
+				return fault.BadInput.Wrap(err)
+			}
+			return writeResult(cmd, out, s.Write)
+		},
+	}
+	f := cmd.Flags()
+	f.IntVar(&s.Requests, "requests", s.Requests, "requests to write")
+	f.Uint64Var(&s.Seed, "seed", s.Seed, "seed of the generator")
+	f.IntVar(&s.BlockTokens, "block-tokens", s.BlockTokens, "tokens in a block")
+	f.IntVar(&s.SystemBlocks, "system-blocks", s.SystemBlocks, "blocks of the prompt that every request starts with")
+	f.IntVar(&s.MaxBlocks, "max-blocks", s.MaxBlocks, "most blocks in a request")
+	f.Float64Var(&s.Turns, "turns", s.Turns, "mean turns in a conversation")
+	f.IntVar(&s.Concurrent, "concurrent", s.Concurrent, "conversations open at once; more need a larger cache")
+	f.Float64Var(&s.QPS, "qps", s.QPS, "mean requests a second")
+	f.StringVarP(&out, "out", "o", "-", "file to write, or - for standard output")
+	return cmd
+}
+
+func newTraceConvertCmd() *cobra.Command {
+	var o trace.Options
+	var out string
+	cmd := &cobra.Command{
+		Use:     "convert TRACE",
+		Short:   "Write any trace, or a slice of it, as Mooncake JSONL",
+		Long:    "Write a trace as Mooncake JSONL: sorted, in milliseconds from 0, with chained ids.\n\n" + traceArgHelp,
+		Example: "  pairsweep trace convert weka/ --requests 600 --sample conversations --out slice.jsonl",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := checkResultPath(out, args[0]); err != nil {
+				return err
+			}
+			s, err := readSlice(cmd, args[0], o)
+			if err != nil {
+				return err
+			}
+			printTraceNotes(cmd, s.Notes)
+			return writeResult(cmd, out, s.WriteMooncake)
+		},
+	}
+	bindSliceFlags(cmd, &o)
+	cmd.Flags().IntVar(&o.BlockTokens, "trace-block-tokens", 0, "the trace's own block size (default: inferred)")
+	cmd.Flags().StringVarP(&out, "out", "o", "-", "file to write, or - for standard output")
+	return cmd
+}
+
+// bindSliceFlags adds the flags that choose a slice of a trace.
+func bindSliceFlags(cmd *cobra.Command, o *trace.Options) {
+	f := cmd.Flags()
+	f.IntVar(&o.Requests, "requests", 0, "requests to use (default: all)")
+	f.StringVar(&o.Sample, "sample", trace.SampleFirst, "how to choose them: first, or whole conversations")
+	f.Uint64Var(&o.Seed, "seed", 0, "seed for --sample conversations")
+	f.IntVar(&o.MinTurns, "min-turns", 0, "with --sample conversations, leave out shorter ones")
+	f.StringVar(&o.TimeUnit, "time-unit", "", "unit of the timestamps: s, ms, us or ns (default: inferred)")
+}
+
+func readSlice(cmd *cobra.Command, name string, o trace.Options) (*trace.Slice, error) {
+	o.Stdin, o.Progress = cmd.InOrStdin(), traceProgress(cmd)
+	s, err := trace.Read(cmd.Context(), name, o)
+	return s, fault.BadInput.Wrap(err)
+}
+
+func traceProgress(cmd *cobra.Command) func(string) {
+	return func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), plain.Line(line)) }
+}
+
+func printTraceNotes(cmd *cobra.Command, notes []string) {
+	fmt.Fprintln(cmd.ErrOrStderr(), plain.Lines(strings.Join(notes, "\n")))
+}
+
+// checkResultPath finds a bad --out before the work is done.
+func checkResultPath(out string, inputs ...string) error {
+	if out == "-" {
+		return nil
+	}
+	if dir, err := os.Stat(filepath.Dir(out)); out == "" || err != nil || !dir.IsDir() {
+		return fault.BadInput.Errorf("--out %s is not in a folder that exists; create it or choose another path", out)
+	}
+	if target, err := os.Stat(out); err == nil {
+		if target.IsDir() {
+			return fault.BadInput.Errorf("--out %s is a folder; name a file", out)
+		}
+		for _, input := range inputs {
+			if source, err := os.Stat(input); err == nil && os.SameFile(source, target) {
+				return fault.BadInput.Errorf("--out %s is also an input; choose another file", out)
+			}
+		}
+	}
+	return nil
+}
+
+// writeResult replaces the file only once it is whole. A link, pipe or device
+// is written through and not replaced.
+func writeResult(cmd *cobra.Command, out string, write func(io.Writer) error) error {
+	if out == "-" {
+		return write(cmd.OutOrStdout())
+	}
+	if err := checkResultPath(out); err != nil {
+		return err
+	}
+	var file io.Writer
+	var commit func() error
+	if info, err := os.Lstat(out); err == nil && !info.Mode().IsRegular() {
+		f, err := os.OpenFile(out, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+		if err != nil {
+			return fault.BadInput.Wrap(err)
+		}
+		defer f.Close()
+		file, commit = f, f.Close
+	} else {
+		f, err := renameio.NewPendingFile(out, renameio.WithTempDir(filepath.Dir(out)), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+		if err != nil {
+			return fault.BadInput.Errorf("cannot write %s: %w", out, err)
+		}
+		defer func() { _ = f.Cleanup() }()
+		file, commit = f, f.CloseAtomicallyReplace
+	}
+	if err := write(file); err != nil {
+		return err
+	}
+	return commit()
+}
