@@ -1,55 +1,158 @@
 // Package gates checks the machine before, during and after a run.
+//
+// It reads the machine's settings and never changes them. What it cannot read
+// is unavailable, never a pass. Readings go into rows that are published, so
+// they name the card by its label and other processes by their base names.
 package gates
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"os"
+	"slices"
 
+	"github.com/pairsweep/pairsweep/gates/internal/card"
+	"github.com/pairsweep/pairsweep/gates/internal/nut"
+	"github.com/pairsweep/pairsweep/gates/internal/procs"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
 // Options are the facts of a run that the gates need.
 type Options struct {
-	KitDir, OutDir     string
-	Ports, EnginePorts []int
-	OpenFiles          int
-	NVMLPath           string
+	// KitDir is the protocol's folder. Its git checkout is the kit.
+	KitDir string
+	// OutDir is where rows go. It need not exist, and does not make the kit dirty.
+	OutDir string
+	// Ports are the loopback ports that arms state, which must be free.
+	Ports []int
+	// EnginePorts are those of local engines given by URL, which are never tenants.
+	EnginePorts []int
+	// OpenFiles is how many connections a point may hold.
+	OpenFiles int
+	// NVMLPath is another libnvidia-ml.so.1. Left empty, it is PAIRSWEEP_NVML_LIBRARY.
+	NVMLPath string
 }
 
-// Host is the machine under a run.
-type Host struct{}
+// Host is the machine under one run. The gates are called in the run's order,
+// one at a time; Guard, Watch and PowerW may be used alongside them.
+type Host struct {
+	want    prereg.Gates
+	opts    Options
+	machine machine
+	// gpu is nil when no card is wanted, and when noCard says why there is none.
+	gpu    *gpu
+	noCard rows.Gate
+	lock   *cardLock
+}
 
-// Card identifies the card.
+// machine is the outside world, which tests replace.
+type machine struct {
+	openDriver func(path string) (card.Driver, error)
+	readUPS    func(ctx context.Context, address, name string) (nut.Reading, error)
+	freeBytes  func(dir string) (uint64, error)
+	procs      procs.Table
+	lockDir    string
+}
+
+func thisMachine() machine {
+	// Not TMPDIR, which differs between users: all must meet at one lock.
+	return machine{card.Open, nut.Read, freeBytes, procs.Table{Root: "/proc"}, "/tmp"}
+}
+
+func nvmlPath(stated string) string { return cmp.Or(stated, os.Getenv("PAIRSWEEP_NVML_LIBRARY")) }
+
+// Open never fails: what cannot be read becomes an unavailable gate. NVML is
+// loaded only when g has a GPU section.
+func Open(g prereg.Gates, o Options) *Host { return thisMachine().open(g, o) }
+
+func (m machine) open(g prereg.Gates, o Options) *Host {
+	h := &Host{want: g.WithDefaults(), opts: o, machine: m}
+	if g.GPU != nil {
+		h.gpu, h.noCard = m.openGPU(*h.want.GPU, o)
+	}
+	return h
+}
+
+// Close releases NVML and the card's lock.
+func (h *Host) Close() error {
+	if h.gpu == nil {
+		return nil
+	}
+	err := errors.Join(h.lock.release(), h.gpu.close())
+	h.lock = nil
+	return err
+}
+
+// HasCard reports whether an NVIDIA card is visible.
+func HasCard() bool {
+	h := Open(prereg.Gates{GPU: &prereg.GPUGate{}}, Options{})
+	defer h.Close()
+	return h.Card() != nil
+}
+
+// Card identifies the card. Only Label and Name may be published.
 type Card struct{ Label, Name, UUID, BusID string }
 
-// Engine is an engine that is ready.
-type Engine struct {
-	PID, Port int
-	Booted    bool
-	OnCard    *bool
+// Card returns the card that is checked, or nil when none is.
+func (h *Host) Card() *Card {
+	if h.gpu == nil {
+		return nil
+	}
+	id := h.gpu.system.Cards[h.gpu.index]
+	return &Card{Label: h.gpu.label, Name: id.Name, UUID: id.UUID, BusID: id.BusID}
 }
 
-// Halt is why the guard stopped a run.
-type Halt struct{ Gate rows.Gate }
-
-// Watch follows one point.
-type Watch struct{}
-
-func unread(id string) []rows.Gate {
-	return []rows.Gate{{ID: id, Result: rows.GateUnavailable, Reading: "not read"}}
+// BeforeRun reads tree, units, disk, ports, open_files, ups, card, tenants and
+// guard, leaving out those that the protocol has no section for. It takes the
+// card's lock, which is held until Close.
+func (h *Host) BeforeRun(ctx context.Context) []rows.Gate {
+	all := []rows.Gate{h.tree(ctx)}
+	if h.gpu != nil {
+		all = append(all, h.units())
+	}
+	all = append(all, h.disk(h.diskFloorGiB()), h.ports(), h.openFiles())
+	all = slices.Concat(all, h.upsGates(ctx), h.cardGates())
+	if h.gpu != nil {
+		all = append(all, h.gpu.guardable(h.gpu.read()))
+	}
+	return all
 }
 
-func (h *Halt) Error() string                                              { return string(h.Gate.Reading) }
-func Open(prereg.Gates, Options) *Host                                     { return &Host{} }
-func HasCard() bool                                                        { return false }
-func (h *Host) Close() error                                               { return nil }
-func (h *Host) Card() *Card                                                { return nil }
-func (h *Host) BeforeRun(context.Context) []rows.Gate                      { return unread("disk") }
-func (h *Host) Fits(_, _ *int64, _, _ *int) []rows.Gate                    { return unread("fit") }
-func (h *Host) BeforeBoot(context.Context, bool, func(string)) []rows.Gate { return unread("disk") }
-func (h *Host) AfterReady(context.Context, Engine) []rows.Gate             { return unread("resident") }
-func (h *Host) AfterStop(context.Context, Engine, error) []rows.Gate       { return unread("gone") }
-func (h *Host) Guard(ctx context.Context) (context.Context, func())        { return context.WithCancel(ctx) }
-func (h *Host) Watch() *Watch                                              { return &Watch{} }
-func (w *Watch) Stop() (*rows.Board, []rows.Sample, []rows.Fault)          { return nil, nil, nil }
-func (h *Host) PowerW() *float64                                           { return nil }
+// BeforeBoot reads card, tenants, disk, ports and ups again, waits for the card
+// to cool, and takes the memory baseline. Booted is false for a visit to an
+// engine given by URL. Progress may be nil.
+func (h *Host) BeforeBoot(ctx context.Context, booted bool, progress func(string)) []rows.Gate {
+	check := func() []rows.Gate {
+		return slices.Concat(h.cardGates(), []rows.Gate{h.disk(h.diskFloorGiB()), h.ports()}, h.upsGates(ctx))
+	}
+	if h.gpu == nil {
+		return check()
+	}
+	h.gpu.tenancy.reset(nil)
+	all := check()
+	// A refusal need not wait for the card, which a tenant would keep hot anyway.
+	if slices.ContainsFunc(all, rows.Gate.Blocks) {
+		return all
+	}
+	cooled, waited := h.gpu.cooled(ctx, progress)
+	if waited && ctx.Err() == nil {
+		all = check()
+	}
+	if booted {
+		h.gpu.takeBaseline()
+	}
+	return append(all, cooled)
+}
+
+func (h *Host) cardGates() []rows.Gate {
+	switch {
+	case h.want.GPU == nil:
+		return nil
+	case h.gpu == nil:
+		return []rows.Gate{h.noCard, optional(unavailable("tenants", "there is no card to read", "mend the card gate first"))}
+	}
+	r := h.gpu.read()
+	return []rows.Gate{h.gpu.settings(r), h.gpu.tenants(r)}
+}

@@ -1,0 +1,86 @@
+package gates
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/gofrs/flock"
+
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// cardLock is one run's hold on a card. The kernel drops it when the run dies.
+type cardLock struct{ file *flock.Flock }
+
+var errHeld = errors.New("held by another run")
+
+func lockCard(dir, uuid string) (*cardLock, error) {
+	path := filepath.Join(dir, fmt.Sprintf("pairsweep-card-%.8x.lock", sha256.Sum256([]byte(uuid))))
+	// A holder removes the file as it leaves, so a try can end on a file that
+	// is no longer the lock. Several such tries mean that the card is in demand.
+	for range 5 {
+		if err := createShared(path); err != nil {
+			return nil, err
+		}
+		// Linux refuses O_CREAT on another user's file in /tmp, and a lock needs no write access.
+		file := flock.New(path, flock.SetFlag(os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK))
+		switch locked, err := file.TryLock(); {
+		case errors.Is(err, fs.ErrNotExist):
+			continue
+		case err != nil:
+			return nil, err
+		case !locked:
+			return nil, errHeld
+		}
+		held, heldErr := file.Stat()
+		named, namedErr := os.Stat(path)
+		if heldErr == nil && namedErr == nil && os.SameFile(held, named) {
+			return &cardLock{file}, nil
+		}
+		file.Close()
+	}
+	return nil, errHeld
+}
+
+// createShared makes a file that every user can open, whatever the umask.
+func createShared(path string) error {
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_RDONLY, 0o444)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(f.Chmod(0o444), f.Close())
+}
+
+func (l *cardLock) release() error {
+	if l == nil {
+		return nil
+	}
+	_ = os.Remove(l.file.Path()) // another user's file stays, and serves again
+	return l.file.Close()
+}
+
+func (h *Host) units() rows.Gate {
+	var err error
+	if h.lock == nil {
+		h.lock, err = lockCard(h.machine.lockDir, h.Card().UUID)
+	}
+	if errors.Is(err, errHeld) {
+		return fail("units", "another pairsweep run holds "+h.gpu.label,
+			"wait for it to end; `sudo lslocks -u | grep pairsweep-card` shows its process")
+	}
+	if err != nil {
+		if onFile, ok := errors.AsType[*fs.PathError](err); ok {
+			err = onFile.Err // the file's name is derived from the card's UUID
+		}
+		return requiredIf(h.want.GPU.Strict, unavailable("units", "the card's lock cannot be taken: "+err.Error(),
+			"make "+h.machine.lockDir+" writable; when no run is going, run `sudo rm -f "+h.machine.lockDir+"/pairsweep-card-*.lock`"))
+	}
+	return pass("units", "no other run holds "+h.gpu.label)
+}

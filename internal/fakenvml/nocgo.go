@@ -1,0 +1,5 @@
+//go:build !cgo
+
+package fakenvml
+
+const cgo = false
