@@ -36,7 +36,7 @@ type Certificate struct {
 	Arms            []Arm       `json:"arms"`
 	Verdicts        []Verdict   `json:"verdicts"`
 	// Flags go wherever the result is quoted.
-	Flags []string `json:"flags"`
+	Flags []Flag `json:"flags"`
 
 	Workload *Workload `json:"workload"`
 	// Reconciliation is the gravest reading of any arm's hit rate.
@@ -66,6 +66,12 @@ type Certificate struct {
 	HostKind         string    `json:"host_kind"`
 	ToolVersion      string    `json:"tool_version"`
 	ProvenanceSchema string    `json:"provenance_schema"`
+}
+
+// Flag is a caution on a result. The receipt carries its ID.
+type Flag struct {
+	ID   string `json:"id"`
+	Text string `json:"text"`
 }
 
 // Ratio is a paired estimate. Lo and Hi are nil under three pairs.

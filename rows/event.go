@@ -38,6 +38,8 @@ type Start struct {
 	GitDirty    *bool     `json:"git_dirty"`
 	HostKind    string    `json:"host_kind"`
 	Attempts    []Attempt `json:"attempts"`
+	// TornBytes of an unfinished write were moved to private/ before this start.
+	TornBytes int64 `json:"torn_bytes,omitempty"`
 }
 
 // Attempt is an earlier start under the same seal.
@@ -125,25 +127,6 @@ type Serveline struct {
 	FixedOutput bool `json:"fixed_output"`
 	// CachePolicy names the oracle's model of this engine's cache, if it has one.
 	CachePolicy string `json:"cache_policy,omitempty"`
-}
-
-// Probe is what unscored requests showed after a boot.
-type Probe struct {
-	// OverheadTokens is what the engine adds to every prompt, such as BOS, and
-	// TokensPerWord is above 1 when its tokenizer splits some of the bridge's
-	// words. Both are nil on an engine that reports no counts.
-	OverheadTokens *int     `json:"overhead_tokens"`
-	TokensPerWord  *float64 `json:"tokens_per_word"`
-	// RepeatCachedTokens is the hit on a prompt of RepeatPromptTokens sent twice.
-	RepeatPromptTokens int  `json:"repeat_prompt_tokens"`
-	RepeatCachedTokens *int `json:"repeat_cached_tokens"`
-	WarmupRequests     int  `json:"warmup_requests"`
-	// Settled is false when latency was still moving as the warm-up ended.
-	Settled bool `json:"settled"`
-	// IdleTTFTMs is the unloaded TTFT of a prompt of IdlePromptTokens: the
-	// length that is exceeded by half as many requests as may miss the SLO.
-	IdlePromptTokens int     `json:"idle_prompt_tokens"`
-	IdleTTFTMs       float64 `json:"idle_ttft_ms"`
 }
 
 // Superseded withdraws the earlier boots and points of a pair that was cut

@@ -41,6 +41,8 @@ type Point struct {
 type Observed struct {
 	// Planned is the length of the schedule. Fewer are sent when a point stops early.
 	Planned int `json:"planned"`
+	// Concurrency is set on a closed-loop point, whose offered rate is what the engine let through.
+	Concurrency int `json:"concurrency,omitempty"`
 	// Before and After are the engine's counters, read while it was idle.
 	Before *Counters `json:"counters_before"`
 	After  *Counters `json:"counters_after"`
@@ -132,7 +134,8 @@ type Judged struct {
 	// completed requests and by their output tokens.
 	JoulesPerRequest *float64 `json:"joules_per_request"`
 	JoulesPerToken   *float64 `json:"joules_per_token"`
-	Flags            []string `json:"flags"`
+	// Flags are short ids, such as "stopped_early".
+	Flags []string `json:"flags"`
 }
 
 // Quantiles are nearest-rank percentiles.
@@ -169,10 +172,15 @@ type Cache struct {
 	// Ceiling is the rate of a cache that forgets nothing, on the same requests.
 	Ceiling       *float64 `json:"ceiling"`
 	OracleHitRate *float64 `json:"oracle_hit_rate"`
+	// ReusableTokens and OracleTokens are their numerators. Both are over the planned prompt tokens.
+	ReusableTokens int  `json:"reusable_tokens"`
+	OracleTokens   *int `json:"oracle_tokens"`
 	// Counters and External are the rises of the engine's own and of its external-cache counters.
 	Counters       *Rise  `json:"counters"`
 	External       *Rise  `json:"external"`
 	Reconciliation string `json:"reconciliation"`
+	// Why explains any reconciliation but "agrees".
+	Why string `json:"why,omitempty"`
 }
 
 // Rise is how far a pair of cache counters rose during a point.

@@ -1,0 +1,124 @@
+package loadgen
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/pairsweep/pairsweep/internal/words"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// Prober sends unscored requests, one at a time, each with a salt of its own.
+type Prober struct {
+	Target   Target
+	Workload *Workload
+	Salt     string
+	Timeout  time.Duration
+	sent     int
+}
+
+// Timed is a good reply with its latencies.
+type Timed struct {
+	Reply
+	TTFT, E2E time.Duration
+}
+
+// Ask sends a prompt and wants a good reply with token counts.
+func (p *Prober) Ask(ctx context.Context, prompt Prompt) (Timed, error) {
+	body := p.Target.Encode(prompt)
+	limited, cancel := context.WithTimeout(ctx, p.Timeout)
+	defer cancel()
+	start := time.Now()
+	reply := p.Target.Send(limited, body)
+	switch {
+	case ctx.Err() != nil:
+		return Timed{}, context.Cause(ctx)
+	case reply.Outcome != rows.OK && limited.Err() != nil:
+		return Timed{}, fmt.Errorf("an unloaded request got no answer in %s", p.Timeout)
+	case reply.Outcome != rows.OK:
+		return Timed{}, &ReplyError{reply}
+	case reply.PromptTokens == nil || reply.OutputTokens == nil:
+		return Timed{}, errors.New("the engine reports no token counts, so nothing can show that prompts reach it whole; it must honour stream_options.include_usage")
+	}
+	return Timed{reply, reply.FirstToken.Sub(start), reply.End.Sub(start)}, nil
+}
+
+// ReplyError is an unscored request that failed.
+type ReplyError struct{ Reply Reply }
+
+func (e *ReplyError) Error() string {
+	return fmt.Sprintf("an unloaded request failed (%s): %v", e.Reply.Outcome, e.Reply.Err)
+}
+
+// Fresh returns a prompt that nothing has cached.
+func (p *Prober) Fresh(promptTokens, outputTokens int) Prompt {
+	p.sent++
+	return p.Workload.Filler(fmt.Sprint(p.Salt, "/probe/", p.sent), promptTokens, outputTokens)
+}
+
+// Tokenizer measures what the engine adds to a prompt, and how many tokens it
+// makes of the bridge's words. No prompt of it has over pieceTokens words.
+func (p *Prober) Tokenizer(ctx context.Context, pieceTokens int) (rows.Probe, error) {
+	every := make([]int32, words.Count)
+	for i := range every {
+		every[i] = int32(i)
+	}
+	// One word and the same word twice differ by that word alone, which leaves the overhead.
+	pieces := [][]int32{{0}, {0, 0}}
+	if !p.Workload.tokenIDs {
+		pieces = slices.AppendSeq(pieces, slices.Chunk(every, max(pieceTokens, 1)))
+	}
+	counts := make([]int, len(pieces))
+	for i, piece := range pieces {
+		reply, err := p.Ask(ctx, p.Workload.render(piece, 1))
+		if err != nil {
+			return rows.Probe{}, err
+		}
+		counts[i] = *reply.PromptTokens
+	}
+	probe := rows.Probe{OverheadTokens: 2*counts[0] - counts[1], TokensPerWord: 1}
+	if len(counts) > 2 {
+		total := 0
+		for _, n := range counts[2:] {
+			total += n - probe.OverheadTokens
+		}
+		probe.TokensPerWord = float64(total) / words.Count
+	}
+	if probe.OverheadTokens < 0 || probe.TokensPerWord < 0.5 || counts[1] <= counts[0] {
+		return probe, fmt.Errorf("the engine's prompt counts do not follow the prompts: %d tokens for one word, %d for two, and %.2f a word on longer ones",
+			counts[0], counts[1], probe.TokensPerWord)
+	}
+	return probe, nil
+}
+
+// Warm sends typical requests until the median latency of five is within a
+// tenth of that of the five before. It returns how many it sent, and whether
+// latency settled.
+func (p *Prober) Warm(ctx context.Context) (sent int, settled bool, err error) {
+	const window, rounds, tolerance = 5, 8, 0.1
+	prompt, output := p.Workload.PromptTokensAt(0.5), min(p.Workload.spec.MaxOutputTokens, 4)
+	output = min(output, p.Workload.LongestTokens()-prompt)
+	last := math.Inf(1)
+	for range rounds {
+		seconds := make([]float64, window)
+		for i := range seconds {
+			reply, err := p.Ask(ctx, p.Fresh(prompt, output))
+			if err != nil {
+				return sent, false, err
+			}
+			seconds[i] = reply.E2E.Seconds()
+			sent++
+		}
+		slices.Sort(seconds)
+		median := seconds[window/2]
+		if math.Abs(median-last) <= max(tolerance*median, time.Millisecond.Seconds()) {
+			return sent, true, nil
+		}
+		last = median
+	}
+	return sent, false, nil
+}

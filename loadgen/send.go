@@ -1,0 +1,184 @@
+package loadgen
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// lookahead is how many bodies are kept ready. It covers the largest clump of
+// simultaneous arrivals in the public traces twice over.
+const lookahead = 64
+
+// Plan is one point.
+type Plan struct {
+	Workload *Workload
+	Salt     string
+	// Defeated salts each request by itself, so that lengths stay and reuse goes.
+	Defeated bool
+	// Schedule at QPS gives the send times. No limit of connections or workers delays them.
+	Schedule Schedule
+	QPS      float64
+	// Concurrency, when set, closes the loop instead: that many requests are open at a time.
+	Concurrency int
+	// Timeout ends a request, counted from its planned time.
+	Timeout time.Duration
+	// Probe tells a prompt that was cut from one that the tokenizer counts differently.
+	Probe rows.Probe
+	// Observe, if set, sees each request as it ends, one call at a time.
+	// Returning false stops the point and aborts what is open.
+	Observe func(rows.Request) bool
+}
+
+// Result is what came of a Plan.
+type Result struct {
+	Started time.Time
+	// Requests has a row for everything that was sent, in the schedule's order.
+	Requests []rows.Request
+	// Errors has the first failure of each outcome, in the engine's words.
+	Errors map[string]error
+}
+
+// Send runs a point and waits for all of its replies. Ending ctx stops it
+// early, and what was open is then recorded as aborted.
+func Send(ctx context.Context, target Target, plan Plan) Result {
+	ctx, stop := context.WithCancel(ctx)
+	s := &sender{Plan: plan, target: target, stop: stop, slots: make(chan struct{}, plan.Concurrency)}
+	s.result = Result{Requests: make([]rows.Request, plan.Workload.Len()), Errors: map[string]error{}}
+
+	var encoder, open sync.WaitGroup
+	bodies, primed := make(chan []byte, lookahead), make(chan struct{})
+	encoder.Go(func() { s.encode(ctx, bodies, primed) })
+	<-primed
+
+	s.result.Started = time.Now()
+	timer := time.NewTimer(0)
+	sent := 0
+	for body := range bodies {
+		i := sent
+		due, ok := s.await(ctx, timer, i)
+		if !ok {
+			break
+		}
+		open.Go(func() { s.send(ctx, i, due, body) })
+		sent++
+	}
+	open.Wait()
+	stop()
+	timer.Stop()
+	encoder.Wait()
+	s.result.Requests = s.result.Requests[:sent]
+	return s.result
+}
+
+type sender struct {
+	Plan
+	target Target
+	stop   context.CancelFunc
+	slots  chan struct{} // of a closed loop
+
+	mu     sync.Mutex
+	result Result
+}
+
+// encode builds the bodies in order, and closes primed once it is as far ahead as it may be.
+func (s *sender) encode(ctx context.Context, bodies chan<- []byte, primed chan<- struct{}) {
+	defer close(bodies)
+	ready := sync.OnceFunc(func() { close(primed) })
+	defer ready()
+	for i := range s.Workload.Len() {
+		if i == lookahead {
+			ready()
+		}
+		select {
+		case bodies <- s.target.Encode(s.Workload.Prompt(s.Salt, i, s.Defeated)):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// await blocks until request i is due, and returns that time.
+func (s *sender) await(ctx context.Context, timer *time.Timer, i int) (due time.Time, ok bool) {
+	if s.Concurrency > 0 {
+		select {
+		case s.slots <- struct{}{}:
+		case <-ctx.Done():
+		}
+		return time.Now(), ctx.Err() == nil
+	}
+	due = s.result.Started.Add(s.Schedule.At(i, s.QPS))
+	if wait := time.Until(due); wait > 0 {
+		timer.Reset(wait)
+		select {
+		case <-timer.C:
+		case <-ctx.Done():
+		}
+	}
+	return due, ctx.Err() == nil
+}
+
+func (s *sender) send(ctx context.Context, i int, due time.Time, body []byte) {
+	limited, cancel := context.WithDeadline(ctx, due.Add(s.Timeout))
+	defer cancel()
+	lag := time.Since(due)
+	reply := s.target.Send(limited, body)
+
+	row := s.Workload.Planned(i, s.Defeated)
+	row.PlannedMs, row.SendLagMs, row.EndMs = millis(due.Sub(s.result.Started)), millis(lag), millis(reply.End.Sub(due))
+	if !reply.FirstToken.IsZero() {
+		row.TTFTMs = new(millis(reply.FirstToken.Sub(due)))
+	}
+	row.PromptTokens, row.OutputTokens, row.CachedTokens = reply.PromptTokens, reply.OutputTokens, reply.CachedTokens
+	row.Status, row.Finish = reply.Status, finish(reply.Finish)
+	var err error
+	row.Outcome, err = s.outcome(limited, row, reply)
+	s.record(row, err)
+	if s.Concurrency > 0 {
+		<-s.slots
+	}
+}
+
+// outcome adds what only the sender knows: why a reply was ended, and how long its prompt was.
+func (s *sender) outcome(limited context.Context, row rows.Request, reply Reply) (string, error) {
+	switch ended := limited.Err(); {
+	case reply.Outcome == rows.NoConnection && errors.Is(ended, context.DeadlineExceeded):
+		return rows.Timeout, fmt.Errorf("no complete answer in %s", s.Timeout)
+	case reply.Outcome == rows.NoConnection && ended != nil:
+		return rows.Aborted, nil
+	case reply.Outcome != rows.OK:
+		return reply.Outcome, reply.Err
+	case row.PromptTokens == nil || row.OutputTokens == nil || row.TTFTMs == nil:
+		return rows.Malformed, errors.New("the reply finished with no token counts")
+	case s.Probe.Cut(row.PlannedPromptTokens, *row.PromptTokens, s.Workload.spec.PromptToleranceTokens):
+		return rows.CutPrompt, fmt.Errorf("the engine counted %d tokens in a prompt of %d: it cut the prompt", *row.PromptTokens, row.PlannedPromptTokens)
+	}
+	return rows.OK, nil
+}
+
+func (s *sender) record(row rows.Request, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.result.Requests[row.Index] = row
+	if err != nil && s.result.Errors[row.Outcome] == nil {
+		s.result.Errors[row.Outcome] = err
+	}
+	if s.Observe != nil && !s.Observe(row) {
+		s.stop()
+	}
+}
+
+// finish keeps an engine's own words out of the rows.
+func finish(reason string) string {
+	if reason == "" || reason == "length" || reason == "stop" {
+		return reason
+	}
+	return "other"
+}
+
+// millis rounds to the microsecond, which keeps rows short and loses nothing that was measured.
+func millis(d time.Duration) float64 { return float64(d.Round(time.Microsecond).Microseconds()) / 1000 }

@@ -1,0 +1,46 @@
+package loadgen
+
+import (
+	"context"
+
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/trace"
+	"github.com/pairsweep/pairsweep/prereg"
+)
+
+// nominalBlockTokens stands in for the block size of a trace that has no block
+// ids, so that block_tokens scales its lengths as it scales Mooncake's.
+const nominalBlockTokens = 512
+
+// Slice is the requests that a protocol takes from a trace.
+type Slice struct{ trace *trace.Trace }
+
+// ReadSlice reads the slice that w names. The seed picks the conversations of a
+// sample, and progress, which may be nil, is told of a download.
+func ReadSlice(ctx context.Context, w prereg.Workload, seed uint64, progress func(string)) (*Slice, error) {
+	t, err := trace.Load(ctx, w.Trace, trace.Options{
+		Requests: w.Requests, Sample: w.Sample, Seed: seed,
+		BlockTokens: w.TraceBlockTokens, TimeUnit: w.TimeUnit, Progress: progress,
+	})
+	if err != nil {
+		return nil, fault.BadInput.Wrap(err)
+	}
+	return &Slice{t}, nil
+}
+
+// Digest identifies the slice by its content, however its file was saved.
+func (s *Slice) Digest() string { return s.trace.Digest() }
+
+// Notes say how the file was read: its format, block size and time unit.
+func (s *Slice) Notes() []string { return s.trace.Notes }
+
+// Len is the number of requests.
+func (s *Slice) Len() int { return len(s.trace.Requests) }
+
+// BlockTokens is the size at which the slice's prompts have their recorded lengths.
+func (s *Slice) BlockTokens() int {
+	if !s.trace.HasIDs {
+		return nominalBlockTokens
+	}
+	return s.trace.BlockTokens
+}

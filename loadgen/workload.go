@@ -1,0 +1,185 @@
+package loadgen
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/oracle"
+	"github.com/pairsweep/pairsweep/internal/words"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// maxPromptTokens bounds the memory of one prompt.
+const maxPromptTokens = 16 << 20
+
+// Workload is a slice scaled to the tokens that will be served.
+type Workload struct {
+	spec     prereg.Workload
+	tokenIDs bool
+	items    []item
+	// blocks is one more than the highest block id.
+	blocks  uint32
+	summary rows.Workload
+	words   []string
+	bridge  bridge
+}
+
+type item struct {
+	at                       time.Duration
+	blocks                   []uint32
+	prompt, output, reusable int
+}
+
+// Workload scales the slice. limitTokens is the longest prompt and answer that
+// every arm takes, or 0 if that is not known. With tokenIDs unset, prompts are text.
+func (s *Slice) Workload(spec prereg.Workload, limitTokens int, tokenIDs bool) (*Workload, error) {
+	spec.BlockTokens = cmp.Or(spec.BlockTokens, s.BlockTokens())
+	if spec.BlockTokens < idTokens {
+		return nil, fault.BadInput.Errorf("a block of %d tokens is too short to tell blocks apart: set block_tokens to %d or more", spec.BlockTokens, idTokens)
+	}
+	w := &Workload{spec: spec, tokenIDs: tokenIDs, words: words.List(), bridge: blockWords}
+	w.summary = rows.Workload{TraceSHA256: s.Digest(), TraceRequests: s.Len(), BlockTokens: spec.BlockTokens, Form: "text"}
+	if tokenIDs {
+		w.summary.Form = "token_ids"
+	}
+	if s.trace.HasIDs {
+		w.summary.TraceBlockTokens = new(s.BlockTokens())
+	}
+	if err := w.scale(s); err != nil {
+		return nil, err
+	}
+	if limitTokens > 0 {
+		if err := w.fit(limitTokens); err != nil {
+			return nil, err
+		}
+	}
+	if spec.Arrivals == "trace" && w.items[len(w.items)-1].at == w.items[0].at {
+		return nil, fault.BadInput.Errorf("arrivals cannot follow the trace: the slice has no timestamps, or only one; use poisson")
+	}
+	w.markReusable()
+	w.summary.PointRequests = w.Len()
+	return w, nil
+}
+
+func (w *Workload) scale(s *Slice) error {
+	for _, r := range s.trace.Requests {
+		if len(r.Blocks) > 0 {
+			w.blocks = max(w.blocks, slices.Max(r.Blocks)+1)
+		}
+	}
+	size := w.spec.BlockTokens
+	for i, r := range s.trace.Requests {
+		it := item{at: r.At, blocks: slices.Clip(r.Blocks), prompt: max(r.InputTokens, 1), output: min(max(r.OutputTokens, 1), w.spec.MaxOutputTokens)}
+		if size != s.BlockTokens() {
+			it.prompt = cmp.Or(len(r.Blocks), ceilDiv(it.prompt, s.BlockTokens())) * size
+		}
+		if it.prompt > maxPromptTokens {
+			return fault.BadInput.Errorf("request %d would have %d prompt tokens, over the limit of %d", i+1, it.prompt, maxPromptTokens)
+		}
+		for len(it.blocks)*size < it.prompt { // what the trace gives no id is shared with nothing
+			it.blocks = append(it.blocks, w.blocks)
+			w.blocks++
+		}
+		it.blocks = it.blocks[:ceilDiv(it.prompt, size)]
+		if it.output < r.OutputTokens {
+			w.summary.OutputsCapped++
+		}
+		w.items = append(w.items, it)
+	}
+	if len(w.items) == 0 {
+		return fault.BadInput.Errorf("the trace has no requests")
+	}
+	return nil
+}
+
+func (w *Workload) fit(limit int) error {
+	w.summary.LimitTokens = &limit
+	longest, over := w.LongestTokens(), 0
+	var kept []item
+	for _, it := range w.items {
+		switch room := limit - it.output; {
+		case it.prompt <= room:
+			kept = append(kept, it)
+		case w.spec.Overlong == prereg.OverlongSkip:
+			w.summary.Skipped++
+		case w.spec.Overlong == prereg.OverlongClip && room > 0:
+			it.prompt, it.blocks = room, it.blocks[:ceilDiv(room, w.spec.BlockTokens)]
+			kept = append(kept, it)
+			w.summary.Clipped++
+		default:
+			over++
+		}
+	}
+	if over > 0 || len(kept) == 0 {
+		return fault.BadInput.Errorf("%d of %d requests do not fit the engine's context or KV pool: the longest needs %d tokens and the limit is %d.\n"+
+			"Lower block_tokens (now %d) or max_output_tokens, give the engine more room, or set overlong to skip or clip",
+			over+w.summary.Skipped, len(w.items), longest, limit, w.spec.BlockTokens)
+	}
+	w.items = kept
+	return nil
+}
+
+// markReusable finds how much of each prompt an earlier one also had.
+func (w *Workload) markReusable() {
+	size := w.spec.BlockTokens
+	seen := make([]int32, w.blocks) // a block may have been sent only in part
+	for i := range w.items {
+		it := &w.items[i]
+		for n, id := range it.blocks {
+			length := min(size, it.prompt-n*size)
+			if it.reusable == n*size {
+				it.reusable += min(length, int(seen[id]))
+			}
+			seen[id] = max(seen[id], int32(length))
+		}
+	}
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// Len is the number of requests in a point.
+func (w *Workload) Len() int { return len(w.items) * w.spec.Repeats }
+
+// Planned returns the row of request i of a point before it is sent. With
+// defeated set, nothing in it is reusable.
+func (w *Workload) Planned(i int, defeated bool) rows.Request {
+	it := w.items[i%len(w.items)]
+	r := rows.Request{Index: i, PlannedPromptTokens: it.prompt, PlannedOutputTokens: it.output}
+	if !defeated {
+		r.ReusableTokens = it.reusable
+	}
+	return r
+}
+
+// LongestTokens is the context that the workload needs, in planned tokens.
+func (w *Workload) LongestTokens() int {
+	longest := 0
+	for _, it := range w.items {
+		longest = max(longest, it.prompt+it.output)
+	}
+	return longest
+}
+
+// PromptTokensAt returns the prompt length that a share of the requests do not exceed.
+func (w *Workload) PromptTokensAt(share float64) int {
+	lengths := make([]int, len(w.items))
+	for i, it := range w.items {
+		lengths[i] = it.prompt
+	}
+	slices.Sort(lengths)
+	return lengths[min(int(share*float64(len(lengths))), len(lengths)-1)]
+}
+
+// PredictHits returns the cached tokens of each request of a point on an engine
+// that serves them one at a time and caches as vLLM does. Each repeat is freshly
+// salted, so it finds nothing of the last and the pattern recurs.
+func (w *Workload) PredictHits(stepTokens, capacityTokens int) []int {
+	requests := make([]oracle.Request, len(w.items))
+	for i, it := range w.items {
+		requests[i] = oracle.Request{Blocks: it.blocks, PromptTokens: it.prompt, OutputTokens: it.output}
+	}
+	return slices.Repeat(oracle.VLLMHits(requests, w.spec.BlockTokens, stepTokens, capacityTokens), w.spec.Repeats)
+}

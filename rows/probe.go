@@ -1,0 +1,45 @@
+package rows
+
+import "math"
+
+// Probe is what unscored requests showed after a boot.
+type Probe struct {
+	// OverheadTokens is what the engine adds to every prompt, such as BOS, and
+	// TokensPerWord is above 1 when its tokenizer splits some of the bridge's
+	// words.
+	OverheadTokens int     `json:"overhead_tokens"`
+	TokensPerWord  float64 `json:"tokens_per_word"`
+	// RepeatCachedTokens is the hit on a prompt of RepeatPromptTokens sent twice.
+	RepeatPromptTokens int  `json:"repeat_prompt_tokens"`
+	RepeatCachedTokens *int `json:"repeat_cached_tokens"`
+	WarmupRequests     int  `json:"warmup_requests"`
+	// Settled is false when latency was still moving as the warm-up ended.
+	Settled bool `json:"settled"`
+	// IdleTTFTMs is the unloaded TTFT of a prompt of IdlePromptTokens: the
+	// length that is exceeded by half as many requests as may miss the SLO.
+	IdlePromptTokens int     `json:"idle_prompt_tokens"`
+	IdleTTFTMs       float64 `json:"idle_ttft_ms"`
+}
+
+// Counted returns the least and the most tokens that the engine can count in
+// planned tokens of the bridge that reach it whole.
+//
+// With a tokenizer that splits no word the two are equal. Otherwise the extra
+// tokens are a sum of independent draws, and the range is six standard
+// deviations each way if no word splits into more than three.
+func (p Probe) Counted(planned int) (least, most float64) {
+	n := float64(planned)
+	mean := n * p.TokensPerWord
+	spread := 6 * math.Sqrt(2*n*math.Abs(p.TokensPerWord-1))
+	least = mean - spread
+	if p.TokensPerWord >= 1 {
+		least = max(least, n)
+	}
+	return float64(p.OverheadTokens) + least, float64(p.OverheadTokens) + mean + spread
+}
+
+// Cut reports whether the engine's count of a prompt shows that part of it was dropped.
+func (p Probe) Cut(planned, counted, toleranceTokens int) bool {
+	least, _ := p.Counted(planned)
+	return float64(counted+toleranceTokens) < least
+}

@@ -1,0 +1,137 @@
+package rows
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+)
+
+// A folder may come from anyone, so reading one is bounded. Real runs stay far below these.
+const (
+	maxJournalBytes = 64 << 20
+	maxJournalLines = 50_000
+	maxLineBytes    = 256 << 10
+	maxRequestBytes = 4 << 10
+	maxRequests     = 2_000_000 // in one point
+)
+
+// Read returns the events and points in the rows/ folder fsys.
+func Read(fsys fs.FS) (Run, error) {
+	events, _, eventsErr := readJournal[Event](fsys, EventsFile)
+	points, _, pointsErr := readJournal[Point](fsys, PointsFile)
+	return Run{events, points}, errors.Join(eventsErr, pointsErr)
+}
+
+// ReadFile returns a file of a run folder, refusing one that is too large to be ours.
+func ReadFile(fsys fs.FS, name string) ([]byte, error) {
+	f, err := fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxJournalBytes+1))
+	if len(data) > maxJournalBytes {
+		return nil, fmt.Errorf("%s is over the limit of %d MiB", name, maxJournalBytes>>20)
+	}
+	return data, err
+}
+
+// errTorn marks a bad last line, which is what a kill or a power cut leaves.
+var errTorn = errors.New("the last line is incomplete")
+
+// readJournal returns the good lines of a file, and the bytes that they take.
+func readJournal[T any](fsys fs.FS, name string) (records []T, size int64, err error) {
+	data, err := ReadFile(fsys, name)
+	if err != nil {
+		return nil, 0, err
+	}
+	for line := range bytes.Lines(data) {
+		var record T
+		if len(line) > maxLineBytes || len(records) == maxJournalLines {
+			err = fmt.Errorf("over the limit of %d lines of %d KiB", maxJournalLines, maxLineBytes>>10)
+		} else if err = decodeLine(line, &record); size+int64(len(line)) == int64(len(data)) && (!json.Valid(line) || line[len(line)-1] != '\n') {
+			err = errTorn
+		}
+		if err != nil {
+			return records, size, fmt.Errorf("%s:%d: %w", name, len(records)+1, err)
+		}
+		records, size = append(records, record), size+int64(len(line))
+	}
+	return records, size, nil
+}
+
+func decodeLine(line []byte, v any) error {
+	dec := json.NewDecoder(bytes.NewReader(line))
+	dec.DisallowUnknownFields()
+	if err := dec.Decode(v); err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(line[dec.InputOffset():])) > 0 {
+		return errors.New("more follows the record")
+	}
+	return nil
+}
+
+// ReadRequests calls each with the requests of every point in turn, holding one
+// point's in memory at a time. It fails unless the file holds those of exactly
+// that many points.
+func ReadRequests(fsys fs.FS, points int, each func(seq int, requests []Request) error) error {
+	f, err := fsys.Open(RequestsFile)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	in := bufio.NewReader(f)
+	if err := readMembers(in, points, each); err != nil {
+		return err
+	}
+	if _, err := in.ReadByte(); err == nil {
+		return fmt.Errorf("%s holds requests beyond the %d points of %s", RequestsFile, points, PointsFile)
+	}
+	return nil
+}
+
+// readMembers reads one gzip member for each point, and leaves in just after the last.
+func readMembers(in *bufio.Reader, points int, each func(int, []Request) error) error {
+	for seq := 1; seq <= points; seq++ {
+		requests, err := readMember(in, seq)
+		if err != nil {
+			return fmt.Errorf("%s: point %d: %w", RequestsFile, seq, err)
+		}
+		if err := each(seq, requests); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readMember(in *bufio.Reader, seq int) ([]Request, error) {
+	member, err := gzip.NewReader(in)
+	if errors.Is(err, io.EOF) {
+		return nil, errors.New("its requests are missing")
+	} else if err != nil {
+		return nil, err
+	}
+	member.Multistream(false)
+	lines := bufio.NewScanner(member)
+	lines.Buffer(nil, maxRequestBytes)
+	var requests []Request
+	for lines.Scan() {
+		var r Request
+		switch err := decodeLine(lines.Bytes(), &r); {
+		case err != nil:
+			return nil, fmt.Errorf("request %d: %w", len(requests), err)
+		case r.Point != seq || r.Index != len(requests):
+			return nil, fmt.Errorf("found point %d index %d where index %d belongs", r.Point, r.Index, len(requests))
+		case r.Index == maxRequests:
+			return nil, fmt.Errorf("over the limit of %d requests", maxRequests)
+		}
+		requests = append(requests, r)
+	}
+	return requests, lines.Err()
+}

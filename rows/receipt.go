@@ -1,0 +1,110 @@
+package rows
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+)
+
+// Rehearsal labels everything that came from the simulated engine.
+const Rehearsal = "REHEARSAL"
+
+// Receipt returns the run in one line of space-separated fields.
+func (c Certificate) Receipt() string {
+	fields := []string{
+		"RECEIPT", c.Bench, c.Name, c.RunID,
+		fmt.Sprintf("boots=%d/%d", c.Boots, c.PlannedBoots), fmt.Sprintf("points=%d", c.Points),
+	}
+	fields = append(fields, c.ratioFields()...)
+	for _, v := range c.Verdicts {
+		fields = append(fields, v.ID+"="+v.Word())
+	}
+	fields = append(fields, fmt.Sprintf("void_levels=%d", c.VoidPoints), window(c.StartedUTC, c.GeneratedUTC), "halted="+yesNo(c.Halted != nil))
+	if c.Refused != nil {
+		fields = append(fields, "refused=yes")
+	}
+	if len(c.Flags) > 0 {
+		ids := make([]string, len(c.Flags))
+		for i, f := range c.Flags {
+			ids[i] = f.ID
+		}
+		fields = append(fields, "flags="+strings.Join(ids, ","))
+	}
+	if c.Rehearsal {
+		fields = append(fields, "mode="+Rehearsal)
+	} else if c.Exploratory {
+		fields = append(fields, "mode=exploratory")
+	}
+	return strings.Join(fields, " ")
+}
+
+func (c Certificate) ratioFields() []string {
+	switch r := c.KneeRatio; {
+	case r == nil && c.KneeRatioBound != nil:
+		return []string{"knee_ratio=none", "ci=none", "bound=" + c.KneeRatioBound.Span()}
+	case r == nil:
+		return []string{"knee_ratio=none", "ci=none"}
+	case r.Lo == nil:
+		return []string{fmt.Sprintf("knee_ratio=%.3f", r.Estimate), "ci=none"}
+	default:
+		return []string{fmt.Sprintf("knee_ratio=%.3f", r.Estimate), "ci=" + Bracket{r.Lo, r.Hi}.Span()}
+	}
+}
+
+// Span writes the bracket as "1.014..1.069". It rounds outward, so that a
+// printed interval never excludes a value that the real one holds.
+func (b Bracket) Span() string {
+	const noise = 1e-9 // so that 1.1, stored as 1.1000000000000001, stays 1.100
+	var lo, hi string
+	if b.Lo != nil {
+		lo = fmt.Sprintf("%.3f", math.Floor(*b.Lo*1000+noise)/1000)
+	}
+	if b.Hi != nil {
+		hi = fmt.Sprintf("%.3f", math.Ceil(*b.Hi*1000-noise)/1000)
+	}
+	return lo + ".." + hi
+}
+
+// Word is the verdict with its flag, which is never printed apart from it.
+func (v Verdict) Word() string {
+	if v.InstrumentGap != "" {
+		return v.Verdict + "(instrument-gap)"
+	}
+	return v.Verdict
+}
+
+// ChainReceipt returns the line for runs that were made in sequence, of planned in all.
+func ChainReceipt(runs []Certificate, planned int) string {
+	first, last := runs[0], runs[len(runs)-1]
+	finished, rehearsal := 0, false
+	ids := make([]string, len(runs))
+	for i, c := range runs {
+		ids[i], rehearsal = c.RunID, rehearsal || c.Rehearsal
+		if c.Halted == nil && c.Refused == nil {
+			finished++
+		}
+	}
+	line := fmt.Sprintf("RECEIPT chain %s %s runs=%d/%d ids=%s %s halted=%s", first.Name, RunID("chain", first.Name, first.StartedUTC),
+		finished, planned, strings.Join(ids, ","), window(first.StartedUTC, last.GeneratedUTC), yesNo(finished < planned))
+	if rehearsal {
+		line += " mode=" + Rehearsal
+	}
+	return line
+}
+
+// RunID names a run by its kind, start and protocol, and says nothing of the host.
+func RunID(bench, name string, started time.Time) string {
+	return bench + "-" + started.UTC().Format("20060102T150405Z") + "-" + name
+}
+
+func window(from, to time.Time) string {
+	return "window=" + from.UTC().Format(time.RFC3339) + "/" + to.UTC().Format(time.RFC3339)
+}
+
+func yesNo(b bool) string {
+	if b {
+		return "yes"
+	}
+	return "no"
+}
