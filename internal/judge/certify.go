@@ -1,0 +1,166 @@
+package judge
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pairsweep/pairsweep/internal/figures"
+	"github.com/pairsweep/pairsweep/internal/rules"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// Certify draws the conclusions of a run that has a start and an end. gaps
+// holds, by rule, why its reading is an instrument gap.
+func Certify(p *prereg.Protocol, gaps map[string]string, run rows.Run) rows.Certificate {
+	c := provenance(p, run)
+	standing := run.Standing()
+	c.Workload, c.Gates = run.Workload(), gates(run)
+	c.GPUChecked = p.Gates.GPU != nil && slices.ContainsFunc(c.Gates, func(g rows.Gate) bool { return g.ID == "card" && g.Result == rows.GatePass })
+	c.Boots, c.PlannedBoots = len(standing.Boots()), len(p.Arms)*p.Sweep.Pairs
+	c.Points, c.SupersededPoints = len(standing.Points), len(run.Points)-len(standing.Points)
+
+	s := replay(p, run)
+	c.Reconciliation = rows.Agrees
+	for i := range p.Arms {
+		arm := summarise(p, i, s.knees[i], standing)
+		c.Arms, c.VoidPoints = append(c.Arms, arm), c.VoidPoints+arm.VoidPoints
+		if gravity(arm.Cache.Reconciliation) > gravity(c.Reconciliation) {
+			c.Reconciliation = arm.Cache.Reconciliation
+		}
+	}
+	c.Pairs = pairRatios(p, s)
+	setRatio(p, s, &c)
+	c.Flags = flags(p, s, standing, &c)
+	c.DoesNotProve = doesNotProve(p, &c)
+	c.Verdicts = verdicts(p, gaps, &c, s.done)
+	return c
+}
+
+func provenance(p *prereg.Protocol, run rows.Run) rows.Certificate {
+	starts := run.Starts()
+	first, last := starts[0], starts[len(starts)-1]
+	c := rows.Certificate{
+		Format: first.Format, Method: first.Method, Bench: p.Bench, Name: p.Name, Claim: p.Claim,
+		Exploratory: first.SealSHA256 == nil, ProtocolSHA256: first.ProtocolSHA256, SealSHA256: first.SealSHA256,
+		Resumes: len(starts) - 1, Attempts: append([]rows.Attempt{}, last.Attempts...),
+		AttemptsNote: "Self-reported: the list comes from a ledger on the author's machine, which the author could have edited.",
+		StartedUTC:   run.Events[0].UTC, GeneratedUTC: run.Events[len(run.Events)-1].UTC, Hours: worked(run).Hours(),
+		GitRev: first.GitRev, GitDirty: first.GitDirty, RunID: first.RunID, HostKind: first.HostKind,
+		ToolVersion: first.ToolVersion, ProvenanceSchema: rows.ProvenanceSchema,
+	}
+	c.Rehearsal = first.Rehearsal || slices.ContainsFunc(run.Boots(), func(b rows.Boot) bool { return b.Serveline.Simulated })
+	if c.Rehearsal {
+		c.Label = rows.Rehearsal
+	}
+	if p.PricePerHourUSD != nil {
+		c.CostUSD = new(c.Hours * *p.PricePerHourUSD)
+	}
+	switch end := run.End(); end.How {
+	case rows.Finished:
+	case rows.Refused:
+		c.Refused = &end.Reason
+	default:
+		c.Halted = &end.Reason
+	}
+	return c
+}
+
+// worked is the time from each start to the last thing that it recorded.
+func worked(run rows.Run) time.Duration {
+	var total time.Duration
+	for i, e := range run.Events[1:] {
+		before := run.Events[i]
+		until := e.UTC
+		if e.Start != nil { // the machine was off, or at other work, until this resume
+			until = before.UTC
+			if e.AfterPoint > before.AfterPoint && e.AfterPoint <= len(run.Points) {
+				last := run.Points[e.AfterPoint-1]
+				until = last.StartedUTC.Add(time.Duration(last.DurationS * float64(time.Second)))
+			}
+		}
+		total += until.Sub(before.UTC)
+	}
+	return total
+}
+
+// gates gives one reading of each gate for each arm: its last or, if it did not
+// pass in the last start, the first of those. Every reading is in the events.
+func gates(run rows.Run) []rows.Gate {
+	list := []rows.Gate{}
+	settled := map[int]bool{}
+	for _, e := range run.Events {
+		if e.Start != nil {
+			clear(settled)
+		}
+		g := e.Gate
+		if g == nil {
+			continue
+		}
+		i := slices.IndexFunc(list, func(old rows.Gate) bool { return old.ID == g.ID && old.Arm == g.Arm })
+		if i < 0 {
+			i, list = len(list), append(list, *g)
+		}
+		if !settled[i] || g.Blocks() {
+			list[i], settled[i] = *g, g.Result != rows.GatePass
+		}
+	}
+	return list
+}
+
+func verdicts(p *prereg.Protocol, gaps map[string]string, c *rows.Certificate, done bool) []rows.Verdict {
+	void := ""
+	switch {
+	case c.Refused != nil:
+		void = "the run was refused"
+	case c.Halted != nil || !done:
+		void = "the run did not finish"
+	case c.Reconciliation == rows.BridgeCollision && p.Bench == prereg.BenchSweep:
+		void = "cache hits were above what the prompts allow, so the run is not evidence about the trace"
+	}
+	registered := make([]rules.Rule, len(p.Rules))
+	for i, r := range p.Rules {
+		registered[i] = rules.Rule{ID: r.ID, Confirmed: r.Confirmed, Refuted: r.Refuted, DependsOn: r.DependsOn}
+	}
+	list := []rows.Verdict{}
+	for i, reading := range rules.Evaluate(registered, figuresOf(c), void) {
+		rule := p.Rules[i]
+		v := rows.Verdict{ID: rule.ID, Verdict: reading.Verdict, Values: reading.Values, Reason: reading.Reason, InstrumentGap: gaps[rule.ID]}
+		if v.Verdict == rows.Confirmed {
+			v.Authorises = rule.Authorises
+		}
+		list = append(list, v)
+	}
+	return list
+}
+
+func figuresOf(c *rows.Certificate) figures.Run {
+	f := figures.Run{
+		Arms: map[string]figures.Arm{}, Reconciliation: c.Reconciliation, Points: float64(c.Points),
+		VoidPoints: float64(c.VoidPoints), Hours: c.Hours, CostUSD: c.CostUSD, Rehearsal: c.Rehearsal,
+	}
+	if r := c.KneeRatio; r != nil {
+		f.KneeRatio = figures.Ratio{Estimate: &r.Estimate, Lo: r.Lo, Hi: r.Hi, Pairs: number(&r.Pairs)}
+	}
+	if b := c.KneeRatioBound; b != nil {
+		f.KneeRatioBound = figures.Bound{Lo: b.Lo, Hi: b.Hi}
+	}
+	for _, a := range c.Arms {
+		arm := figures.Arm{
+			KneeQPS: a.KneeQPS, HitRate: a.Cache.HitRate, HitsTokens: number(a.Cache.HitsTokens), Ceiling: a.Cache.Ceiling,
+			OracleHitRate: a.Cache.OracleHitRate, Reconciliation: a.Cache.Reconciliation, OutputShare: a.OutputShare, VoidPoints: float64(a.VoidPoints),
+		}
+		if s := a.Serveline; s != nil {
+			arm.CapacityTokens, arm.BlockSize = number(s.CapacityTokens), number(s.BlockSize)
+		}
+		f.Arms[a.Name] = arm
+	}
+	return f
+}
+
+func number(n *int) *float64 {
+	if n == nil {
+		return nil
+	}
+	return new(float64(*n))
+}

@@ -1,0 +1,234 @@
+// Package judge turns observations into results. Everything here is a pure
+// function of a protocol and rows, the search included, so a run, its resume,
+// its verification and a simulation of it cannot disagree.
+package judge
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// Method is the version of these rules. A change that would judge stored rows
+// differently needs a new one, and must keep the old.
+const Method = "pairsweep-method/1"
+
+// Terms are what a point is judged by.
+type Terms struct {
+	SLO   prereg.SLO
+	Sweep prereg.Sweep
+	// PrefixCache is the arm's setting.
+	PrefixCache string
+	Probe       rows.Probe
+}
+
+// TermsOf returns the terms of the points on a boot.
+func TermsOf(p *prereg.Protocol, boot rows.Boot) Terms {
+	t := Terms{SLO: p.SLO, Sweep: p.Sweep, Probe: boot.Probe}
+	if i := slices.IndexFunc(p.Arms, func(a prereg.Arm) bool { return a.Name == boot.Arm }); i >= 0 {
+		t.PrefixCache = p.Arms[i].PrefixCache
+	}
+	return t
+}
+
+// The flags of a point.
+const (
+	flagStoppedEarly = "stopped_early" // its percentiles cover only what ended before the stop
+	flagDrift        = "prompt_drift"  // the engine counted other than the probe led to expect
+	flagRecounted    = "counters_recounted"
+)
+
+// Point judges one point from its requests and what was observed around them.
+func Point(t Terms, o rows.Observed, requests []rows.Request) rows.Judged {
+	j := count(t, o, requests)
+	j.TTFTSlope = slope(requests, o.Planned, func(r rows.Request) float64 { return *r.TTFTMs })
+	j.E2ESlope = slope(requests, o.Planned, func(r rows.Request) float64 { return r.EndMs })
+	if j.TTFTSlope != nil {
+		j.Stationary = new(*j.TTFTSlope <= t.Sweep.MaxSlope)
+	}
+	hopeless := j.Misses > t.allowedMisses(o.Planned)
+	j.SLOMet = !hopeless && whole(o, j)
+	j.Cache = cache(t, o, j, requests)
+	if o.Board != nil && o.Board.EnergyJ != nil && whole(o, j) && j.OK > 0 {
+		j.JoulesPerRequest, j.JoulesPerToken = ratio(*o.Board.EnergyJ, float64(j.OK)), ratio(*o.Board.EnergyJ, float64(*j.Tokens.Output))
+	}
+
+	j.Flags = []string{}
+	for flag, set := range map[string]bool{
+		flagStoppedEarly: !whole(o, j),
+		flagRecounted:    j.Cache.Reconciliation == rows.Recounted,
+		flagDrift:        slices.ContainsFunc(requests, t.drifted),
+	} {
+		if set {
+			j.Flags = append(j.Flags, flag)
+		}
+	}
+	slices.Sort(j.Flags)
+
+	switch void := voidReason(t, o, j, requests, hopeless); {
+	case crashed(o):
+		j.Result = rows.Fail
+	case void != "":
+		j.Result, j.Void = rows.Void, &void
+	case j.SLOMet && j.Stationary != nil && *j.Stationary:
+		j.Result = rows.Pass
+	default:
+		j.Result = rows.Fail
+	}
+	return j
+}
+
+// whole reports whether every planned request was sent and left to end.
+func whole(o rows.Observed, j rows.Judged) bool { return j.Sent == o.Planned && j.Aborted == 0 }
+
+// completed reports whether a request succeeded. The counts are checked again
+// here because stored rows may come from anywhere.
+func completed(r rows.Request) bool {
+	return r.Outcome == rows.OK && r.TTFTMs != nil && r.PromptTokens != nil && r.OutputTokens != nil
+}
+
+// scored leaves out the first tenth, which meets an empty queue, and the last,
+// which has no arrivals behind it.
+func scored(index, planned int) bool { return index >= planned/10 && index < planned-planned/10 }
+
+func (t Terms) allowedMisses(planned int) int {
+	const noise = 1e-9 // 5% of 480 is 24, however 0.05 is stored
+	return int(float64(planned-planned/10*2)*(100-t.SLO.Percentile)/100 + noise)
+}
+
+func (t Terms) meets(r rows.Request) bool {
+	within := func(ms float64, limit time.Duration) bool { return limit == 0 || ms <= limit.Seconds()*1000 }
+	perToken, _ := tpot(r)
+	return completed(r) && within(*r.TTFTMs, t.SLO.TTFT) && within(r.EndMs, t.SLO.E2E) && within(perToken, t.SLO.TPOT)
+}
+
+func (t Terms) missed(r rows.Request, planned int) bool {
+	return scored(r.Index, planned) && r.Outcome != rows.Aborted && !t.meets(r)
+}
+
+func (t Terms) drifted(r rows.Request) bool {
+	return completed(r) && *r.PromptTokens != r.PlannedPromptTokens+t.Probe.OverheadTokens
+}
+
+// Hope returns a function that sees the requests of a point as they end, and
+// reports whether the point can still meet its SLO.
+func (t Terms) Hope(planned int) func(rows.Request) bool {
+	left := t.allowedMisses(planned)
+	return func(r rows.Request) bool {
+		if t.missed(r, planned) {
+			left--
+		}
+		return left >= 0
+	}
+}
+
+// tpot is the mean time per output token after the first. A one-token answer has none.
+func tpot(r rows.Request) (ms float64, ok bool) {
+	if !completed(r) || *r.OutputTokens < 2 {
+		return 0, false
+	}
+	return (r.EndMs - *r.TTFTMs) / float64(*r.OutputTokens-1), true
+}
+
+func count(t Terms, o rows.Observed, requests []rows.Request) rows.Judged {
+	j := rows.Judged{Sent: len(requests), Scored: o.Planned - o.Planned/10*2, Failures: map[string]int{}}
+	var ttfts, tpots, ends, lags []float64
+	var good, prompt, output int
+	for _, r := range requests {
+		lags = append(lags, r.SendLagMs)
+		j.DurationS = max(j.DurationS, (r.PlannedMs+r.EndMs)/1000)
+		if t.missed(r, o.Planned) {
+			j.Misses++
+		}
+		if t.meets(r) {
+			good++
+		}
+		switch {
+		case r.Outcome == rows.Aborted:
+			j.Aborted++
+			continue
+		case !completed(r):
+			j.Failed++
+			j.Failures[r.Outcome]++
+			continue
+		}
+		j.OK++
+		j.Tokens.PlannedPrompt += r.PlannedPromptTokens
+		j.Tokens.PlannedOutput += r.PlannedOutputTokens
+		prompt, output = prompt+*r.PromptTokens, output+*r.OutputTokens
+		if scored(r.Index, o.Planned) {
+			ttfts, ends = append(ttfts, *r.TTFTMs), append(ends, r.EndMs)
+			if ms, ok := tpot(r); ok {
+				tpots = append(tpots, ms)
+			}
+		}
+	}
+	if j.OK > 0 {
+		j.Tokens.Prompt, j.Tokens.Output = &prompt, &output
+	}
+	j.AchievedQPS, j.GoodputQPS = ratio(float64(j.OK), j.DurationS), ratio(float64(good), j.DurationS)
+	j.TTFTMs, j.TPOTMs, j.E2EMs, j.SendLagMs = quantiles(ttfts), quantiles(tpots), quantiles(ends), quantiles(lags)
+	return j
+}
+
+// quantiles sorts values in place.
+func quantiles(values []float64) rows.Quantiles {
+	if len(values) == 0 {
+		return rows.Quantiles{}
+	}
+	slices.Sort(values)
+	rank := func(percent int) *float64 { return new(values[(len(values)*percent+99)/100-1]) }
+	return rows.Quantiles{P50: rank(50), P95: rank(95), P99: rank(99)}
+}
+
+// ratio is nil when there is nothing to divide by.
+func ratio(a, b float64) *float64 {
+	if r := a / b; b > 0 && !math.IsInf(r, 0) {
+		return &r
+	}
+	return nil
+}
+
+func hasFault(o rows.Observed, kinds ...string) bool {
+	return slices.ContainsFunc(o.Faults, func(f rows.Fault) bool { return slices.Contains(kinds, f.Kind) })
+}
+
+// crashed reports whether the engine gave way under the load, which fails a point whatever else it trips.
+func crashed(o rows.Observed) bool {
+	return hasFault(o, rows.FaultCrash, rows.FaultRestart, rows.FaultNoDrain) && !abandoned(o)
+}
+
+// abandoned reports whether the run stopped in the middle of the point.
+func abandoned(o rows.Observed) bool { return hasFault(o, rows.FaultCutShort, rows.FaultRuntimeOff) }
+
+// voidReason says how the instrument was at fault, or returns "".
+func voidReason(t Terms, o rows.Observed, j rows.Judged, requests []rows.Request, hopeless bool) string {
+	limitMs := t.Sweep.MaxSendLag.Seconds() * 1000
+	switch {
+	case abandoned(o):
+		return "the run stopped during the point"
+	case len(o.Faults) > 0:
+		return o.Faults[0].Kind
+	case j.Failures[rows.ClientLimited] > 0:
+		return "the client ran out of files or ports"
+	case j.SendLagMs.P99 != nil && *j.SendLagMs.P99 > limitMs:
+		return fmt.Sprintf("the client sent late: send lag p99 is %.1f ms, over max_send_lag of %s", *j.SendLagMs.P99, t.Sweep.MaxSendLag)
+	case foreignTraffic(t, o, requests):
+		return "the engine served tokens that this point did not send: someone else is using it"
+	case j.Cache.Reconciliation == rows.BridgeCollision:
+		return "cache hits are above what the prompts allow"
+	case controlFailed(t, j.Cache, j.Sent):
+		return "the arm's cache is meant to be off, and it shows hits"
+	case !whole(o, j) && !hopeless:
+		return "the point stopped while it could still meet its SLO"
+	}
+	return ""
+}
+
+// StopsEarly reports whether a protocol's points end as soon as Hope is gone.
+// A hit rate needs the whole slice, so those of a hit-rate run never do.
+func StopsEarly(p *prereg.Protocol) bool { return p.Sweep.StopEarly && p.Bench == prereg.BenchSweep }

@@ -1,0 +1,228 @@
+package judge
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// Step names a point to run.
+type Step struct {
+	// Pair counts from 1, and Arm is an index into the protocol's arms.
+	Pair, Arm int
+	Rung      int
+	QPS       float64
+}
+
+// Next names the next point of a run, or returns false when it has them all.
+func Next(p *prereg.Protocol, run rows.Run) (Step, bool) {
+	s := replay(p, run)
+	return s.next, !s.done
+}
+
+// order returns the arms of a pair in the order that they run: AB, then BA.
+func order(pair int) [2]int { return [2]int{1 - pair%2, pair % 2} }
+
+// progress is where a sweep stands.
+type progress struct {
+	// knees holds each arm's knee in each pair that it has begun or should begin next.
+	knees [2][]knee
+	next  Step
+	done  bool
+}
+
+// knee is one boot's bracket, with the points at its ends.
+type knee struct {
+	state      string
+	pass, fail *rows.Point
+	// ragged is set when a fixed ladder passed above a rung that failed.
+	ragged bool
+}
+
+// logRate is the best single figure for a knee: the middle of its bracket, or its one known end.
+func (k knee) logRate() (float64, bool) {
+	var ends []float64
+	for _, p := range []*rows.Point{k.pass, k.fail} {
+		if p != nil {
+			ends = append(ends, math.Log(p.OfferedQPS))
+		}
+	}
+	return stat.Mean(ends, nil), len(ends) > 0
+}
+
+func replay(p *prereg.Protocol, run rows.Run) progress {
+	byBoot := map[[2]int][]*rows.Point{}
+	points := run.Standing().Points
+	for i := range points {
+		pt := &points[i]
+		for arm := range p.Arms {
+			if p.Arms[arm].Name == pt.Arm && !abandoned(pt.Observed) {
+				byBoot[[2]int{pt.Pair, arm}] = append(byBoot[[2]int{pt.Pair, arm}], pt)
+			}
+		}
+	}
+	var s progress
+	for pair := 1; pair <= p.Sweep.Pairs; pair++ {
+		for _, arm := range order(pair) {
+			points := byBoot[[2]int{pair, arm}]
+			var k knee
+			if len(p.Sweep.Ladder) > 0 {
+				k, s.next = climb(p.Sweep, points)
+			} else {
+				k, s.next = search(p.Sweep, newRungs(p, pair), s.expect(p.Sweep, pair, arm), points)
+			}
+			s.knees[arm] = append(s.knees[arm], k)
+			if k.state == rows.KneeUnfinished {
+				s.next.Pair, s.next.Arm = pair, arm
+				return s
+			}
+		}
+	}
+	s.next, s.done = Step{}, true
+	return s
+}
+
+// rungs is a pair's geometric ladder. Each pair shifts it by its own fraction
+// of a step, so that rounding to a rung is noise and not bias.
+type rungs struct {
+	logStart, logStep, shift float64
+	lowest, highest          int
+}
+
+func newRungs(p *prereg.Protocol, pair int) rungs {
+	const stream = 1 << 32 // apart from the schedules, which use the pair's number
+	r := rungs{logStart: math.Log(p.Sweep.StartQPS), logStep: math.Log1p(p.Sweep.Step)}
+	r.shift = float64(rand.NewPCG(p.Seed, stream+uint64(pair)).Uint64()>>11) / (1 << 53)
+	r.lowest, r.highest = int(math.Ceil(r.place(math.Log(p.Sweep.MinQPS)))), int(math.Floor(r.place(math.Log(p.Sweep.MaxQPS))))
+	return r
+}
+
+func (r rungs) place(logQPS float64) float64 { return (logQPS-r.logStart)/r.logStep - r.shift }
+
+func (r rungs) step(rung int) Step {
+	rung = min(max(rung, r.lowest), r.highest)
+	return Step{Rung: rung, QPS: math.Exp(r.logStart + (float64(rung)+r.shift)*r.logStep)}
+}
+
+// guess is where a knee is expected, and how far off that may be, both as logs.
+type guess struct{ logQPS, spread float64 }
+
+// expect guesses an arm's knee from those found so far. The two arms of a pair
+// share a schedule, so the second is best guessed from the first.
+func (s *progress) expect(sweep prereg.Sweep, pair, arm int) guess {
+	// How far off the pilot's rate, the other arm's knee and an earlier pair's knee tend to be.
+	const fromPilot, fromOtherArm, fromEarlierPair = 0.15, 0.06, 0.04
+	var own, gaps []float64
+	for i := range pair - 1 {
+		mine, ok := s.knees[arm][i].logRate()
+		if ok {
+			own = append(own, mine)
+		}
+		if other, both := s.knees[1-arm][i].logRate(); ok && both {
+			gaps = append(gaps, mine-other)
+		}
+	}
+	pooled := func(values []float64) guess {
+		if len(values) == 1 {
+			return guess{values[0], fromEarlierPair}
+		}
+		mean, sd := stat.MeanStdDev(values, nil)
+		return guess{mean, sd}
+	}
+	if len(s.knees[1-arm]) == pair {
+		if other, ok := s.knees[1-arm][pair-1].logRate(); ok && len(gaps) > 0 {
+			g := pooled(gaps)
+			return guess{other + g.logQPS, g.spread}
+		} else if ok {
+			return guess{other, fromOtherArm}
+		}
+	}
+	if len(own) > 0 {
+		return pooled(own)
+	}
+	return guess{math.Log(sweep.StartQPS), fromPilot}
+}
+
+// search gallops from a guess until it has a pass and a fail, then bisects to neighbouring rungs.
+func search(sweep prereg.Sweep, r rungs, g guess, points []*rows.Point) (knee, Step) {
+	k := knee{state: rows.KneeUnfinished}
+	decided, voids := 0, 0
+	for _, p := range points {
+		switch p.Result {
+		case rows.Void:
+			voids++
+			continue
+		case rows.Pass:
+			k.pass = p
+		default:
+			k.fail = p
+		}
+		decided, voids = decided+1, 0
+	}
+	const irrational = 0.4142 // keeps the rounding off exact halves, where two processors could differ
+	stride := max(1, int(g.spread/r.logStep+irrational)) << min(max(decided-1, 0), 20)
+	switch {
+	case voids > sweep.VoidRepeats:
+		k.state = rows.KneeUnresolved
+	case decided == 0:
+		return k, r.step(int(math.Floor(r.place(g.logQPS) + irrational)))
+	case k.fail == nil && k.pass.Rung >= r.highest:
+		k.state = rows.KneeAtLeast
+	case k.fail == nil:
+		return k, r.step(k.pass.Rung + stride)
+	case k.pass == nil && k.fail.Rung <= r.lowest:
+		k.state = rows.KneeBelow
+	case k.pass == nil:
+		return k, r.step(k.fail.Rung - stride)
+	case k.fail.Rung-k.pass.Rung > 1:
+		return k, r.step(k.pass.Rung + (k.fail.Rung-k.pass.Rung+1)/2)
+	default:
+		k.state = rows.KneeFound
+	}
+	return k, Step{}
+}
+
+// climb runs every rung of a fixed ladder, from the lowest. Its bracket runs
+// from the last pass before any fail to the first fail after every pass.
+func climb(sweep prereg.Sweep, points []*rows.Point) (knee, Step) {
+	var k knee
+	failed, unresolved := false, false
+	for rung, qps := range sweep.Ladder {
+		var decided *rows.Point
+		voids := 0
+		for _, p := range points {
+			if p.Rung == rung && p.Result == rows.Void {
+				voids++
+			} else if p.Rung == rung {
+				decided = p
+			}
+		}
+		switch {
+		case decided == nil && voids <= sweep.VoidRepeats:
+			return knee{state: rows.KneeUnfinished}, Step{Rung: rung, QPS: qps}
+		case decided == nil:
+			unresolved = true
+		case decided.Result == rows.Fail && k.fail == nil:
+			k.fail, failed = decided, true
+		case decided.Result == rows.Pass && failed:
+			k.fail, k.ragged = nil, true
+		case decided.Result == rows.Pass:
+			k.pass = decided
+		}
+	}
+	switch {
+	case unresolved || k.ragged && (k.pass == nil || k.fail == nil):
+		k.state = rows.KneeUnresolved
+	case k.fail == nil:
+		k.state = rows.KneeAtLeast
+	case k.pass == nil:
+		k.state = rows.KneeBelow
+	default:
+		k.state = rows.KneeFound
+	}
+	return k, Step{}
+}
