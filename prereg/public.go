@@ -1,0 +1,284 @@
+package prereg
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"net"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/scrub"
+)
+
+// A commitment stands for a private value. Equal values have equal
+// commitments, so a reader can still see that two arms agree.
+var commitment = regexp.MustCompile(`private-[0-9a-f]{48}`)
+
+func commit(salt []byte, value string) string {
+	mac := hmac.New(sha256.New, salt)
+	mac.Write([]byte(value))
+	return "private-" + hex.EncodeToString(mac.Sum(nil)[:24])
+}
+
+// text is one string of a protocol, and where it stands.
+type text struct {
+	node *yaml.Node
+	path string
+	// key is the nearest key above it, and section the key above that.
+	key, section string
+	// flag is the last item before it in its list that begins with a dash.
+	flag  string
+	isKey bool
+}
+
+// textsOf lists every string under n, keys too. Working on the tree means that
+// a field added to Protocol is covered without being named here.
+func textsOf(n *yaml.Node, here text) (all []text) {
+	below := func(key any) string { return strings.TrimPrefix(at(here.path, key), ".") }
+	switch n.Kind {
+	case yaml.MappingNode:
+		for pair := range slices.Chunk(n.Content, 2) {
+			key := pair[0].Value
+			all = append(all, text{node: pair[0], path: below(key), isKey: true})
+			all = append(all, textsOf(pair[1], text{path: below(key), key: key, section: here.key})...)
+		}
+	case yaml.SequenceNode:
+		item := here
+		for i, c := range n.Content {
+			item.path = below(i)
+			all = append(all, textsOf(c, item)...)
+			if strings.HasPrefix(c.Value, "-") {
+				item.flag = c.Value
+			}
+		}
+	default:
+		if tag := n.ShortTag(); tag == "!!str" || tag == "!!binary" {
+			here.node = n
+			all = append(all, here)
+		}
+	}
+	return all
+}
+
+var (
+	// Rows and rules refer to these by name, so no commitment can stand for one.
+	namePath   = regexp.MustCompile(`^(?:name|rules\..*|requires\.authorisation|.*\.\d+\.(?:name|id|engine))$`)
+	formatKey  = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
+	ruleString = regexp.MustCompile(`"[^"]*"|'[^']*'|//.*`)
+	secretFlag = regexp.MustCompile(`(?i)^-+[\w-]*(?:key|token|secret|password|passwd|credentials?|auth|user|username|headers?)$`)
+	hostFlag   = regexp.MustCompile(`(?i)^-+[\w-]*(?:host|hostname|addr|address|ip|rpc|endpoint|server)$`)
+	assignment = regexp.MustCompile(`(?:^|[\s=])([A-Z_][A-Z0-9_]*)=["']?([^\s"']+)`)
+)
+
+// privateParts returns what is private in t by its place, however harmless it looks.
+func (t text) privateParts() (parts []string) {
+	v := t.node.Value
+	switch {
+	case t.isKey || v == "" || namePath.MatchString(t.path):
+		return nil
+	case t.section == "env":
+		if !scrub.Tuning(t.key) {
+			return []string{v}
+		}
+	case t.key == "mounts":
+		host, _, _ := strings.Cut(v, ":")
+		return []string{v, host}
+	case (t.key == "trace" || t.key == "certificate") && strings.ContainsAny(v, `/\`):
+		return []string{v}
+	case t.key == "address" || t.key == "host":
+		parts = remote(v)
+	}
+	if u, err := url.Parse(v); err == nil && u.Host != "" {
+		parts = append(parts, remote(u.Host)...)
+		if password, _ := u.User.Password(); u.User != nil {
+			parts = append(parts, u.User.Username(), password)
+		}
+	}
+	if t.key == "claim" {
+		return parts
+	}
+	for _, m := range assignment.FindAllStringSubmatch(v, -1) {
+		if !scrub.Tuning(m[1]) {
+			parts = append(parts, m[2])
+		}
+	}
+	flag := t.flag
+	for _, word := range strings.Fields(v) { // an item may be a whole shell command
+		if strings.HasPrefix(word, "-") {
+			flag, word, _ = strings.Cut(word, "=")
+		}
+		if word != "" && secretFlag.MatchString(flag) {
+			parts = append(parts, word)
+		} else if word != "" && hostFlag.MatchString(flag) {
+			parts = append(parts, remote(word)...)
+		}
+	}
+	return parts
+}
+
+// remote returns the host of an address, unless it is a loopback one.
+func remote(address string) []string {
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		address = host
+	}
+	if scrub.Local(address) {
+		return nil
+	}
+	return []string{address}
+}
+
+func treeOf(p Protocol) (*yaml.Node, error) {
+	tree := new(yaml.Node)
+	return tree, tree.Encode(p)
+}
+
+// Secrets returns the protocol's private values, and the keys that its
+// api_key_env settings name, so that they can be kept out of other text too.
+func (d *Document) Secrets() []string {
+	tree, err := treeOf(d.Protocol)
+	if err != nil {
+		tree = d.root.Content[0]
+	}
+	texts := textsOf(tree, text{})
+	secrets := secretsOf(texts)
+	shapes := scrub.New()
+	for _, t := range texts {
+		if v := t.node.Value; t.key == "api_key_env" && os.Getenv(v) != "" {
+			secrets = append(secrets, os.Getenv(v))
+		} else if t.key != "claim" && !namePath.MatchString(t.path) && shapes.Text(v) != v {
+			secrets = append(secrets, v)
+		}
+	}
+	slices.Sort(secrets)
+	return slices.Compact(secrets)
+}
+
+func secretsOf(texts []text) (secrets []string) {
+	for _, t := range texts {
+		secrets = append(secrets, t.privateParts()...)
+	}
+	return slices.DeleteFunc(secrets, scrub.Ordinary)
+}
+
+// publicTree returns the resolved protocol with a commitment for each private
+// value, and the value behind each commitment.
+//
+// What looks private depends on the machine and the release. So a value that
+// is already in the earlier public form, if there is one, keeps the form it has there.
+func (d *Document) publicTree(salt []byte, earlier *yaml.Node) (*yaml.Node, map[string]string, error) {
+	tree, err := treeOf(d.Protocol)
+	if err != nil {
+		return nil, nil, err
+	}
+	shown, committed := map[string]string{}, map[string]bool{}
+	if earlier != nil {
+		for _, t := range textsOf(earlier, text{}) {
+			shown[t.slot()] = t.node.Value
+			committed[commitment.FindString(t.node.Value)] = true
+		}
+	}
+	texts := textsOf(tree, text{})
+	shapes, informed := scrub.New(), scrub.New(secretsOf(texts)...)
+	opened := map[string]string{}
+	var errs []error
+	for _, t := range texts {
+		v := t.node.Value
+		c := commit(salt, v)
+		was, seen := shown[t.slot()]
+		switch {
+		case seen && was == v:
+			continue
+		case strings.Contains(was, c):
+			t.node.Value = was
+		case namePath.MatchString(t.path):
+			if t.key == "confirmed" || t.key == "refuted" { // outside its strings, a slash divides
+				v = strings.Join(ruleString.FindAllString(v, -1), " ")
+			}
+			if clean := shapes.Text(v); clean != v {
+				errs = append(errs, d.Errorf(t.path, "is published as it stands, but part of it looks private (%s); reword it", clean))
+			}
+			continue
+		case t.isKey && formatKey.MatchString(v): // a user may well be called "seed"
+			continue
+		case t.key == "claim" && informed.Text(v) != v:
+			t.node.Value = informed.Text(v) + " (" + c + ")"
+		case t.privateParts() != nil || informed.Text(v) != v || t.isKey && committed[c] || t.node.ShortTag() == "!!binary":
+			t.node.Value = t.standIn(c)
+		default:
+			continue
+		}
+		opened[c] = v
+		t.node.Tag, t.node.Style = "!!str", 0
+	}
+	return tree, opened, errors.Join(errs...)
+}
+
+func (t text) slot() string {
+	if t.isKey {
+		return "key " + t.path
+	}
+	return t.path
+}
+
+var urlScheme = regexp.MustCompile(`^(?i:https?)://`)
+
+// standIn gives a commitment the shape of its value, so that the public form is a valid protocol.
+func (t text) standIn(c string) string {
+	switch v := t.node.Value; {
+	case t.key == "mounts":
+		return c + ":private"
+	case t.key == "address":
+		return c + ".invalid:1"
+	case urlScheme.MatchString(v):
+		return urlScheme.FindString(v) + c + ".invalid"
+	}
+	return c
+}
+
+// public returns the canonical public form, as text and as parsed from that text.
+func (d *Document) public(salt []byte, earlier *yaml.Node) (form, map[string]string, error) {
+	tree, opened, err := d.publicTree(salt, earlier)
+	if err != nil {
+		return form{}, nil, err
+	}
+	data, err := encodeYAML(tree)
+	if err != nil {
+		return form{}, nil, err
+	}
+	f, err := parseForm(protocolFile, data)
+	if err != nil {
+		return form{}, nil, fault.BadInput.Errorf("%s has a value that looks private where no commitment can stand; reword it. In the public form:\n%w", d.Path, err)
+	}
+	reread, err := treeOf(f.doc.Protocol)
+	if err != nil {
+		return form{}, nil, err
+	}
+	if lost := differences("", tree, reread); len(lost) > 0 {
+		return form{}, nil, fault.BadInput.Errorf("%s does not read back as it was written:%s", d.Path, listed(lost))
+	}
+	return f, opened, nil
+}
+
+// form is a public form of a protocol.
+type form struct {
+	data []byte
+	doc  *Document
+	// tree is the text as it stands, so it holds the defaults of the release that wrote it.
+	tree *yaml.Node
+}
+
+func parseForm(name string, data []byte) (form, error) {
+	doc, err := Parse(name, data)
+	if err != nil {
+		return form{}, err
+	}
+	return form{data, doc, doc.root.Content[0]}, nil
+}

@@ -1,0 +1,187 @@
+package prereg
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"gopkg.in/yaml.v3"
+
+	"github.com/pairsweep/pairsweep/internal/fault"
+)
+
+const sealFormat = "pairsweep-seal/1"
+
+type sealRecord struct {
+	Header         header `yaml:",inline"`
+	ProtocolSHA256 string `yaml:"protocol_sha256"`
+	// Defaults lists the settings that the tool chose and not the author.
+	DefaultsSHA256 string   `yaml:"defaults_sha256"`
+	Defaults       []string `yaml:"defaults"`
+}
+
+func (d *Document) sealDir() string  { return d.Path + ".seal" }
+func (d *Document) saltPath() string { return d.Path + ".salt" }
+
+// Sealed reports whether there is a seal beside the document. One that cannot
+// be read counts, so that it is refused and not run as exploratory.
+func (d *Document) Sealed() bool {
+	_, err := os.Lstat(d.sealDir())
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Seal registers the document and the trace with this digest. It writes the
+// public folder PATH.seal and the private file PATH.salt, and never replaces a seal.
+func (d *Document) Seal(ctx context.Context, traceDigest string, w Witness) (*Registration, error) {
+	taken := fault.Refused.Errorf("%s is sealed already, and a seal is never replaced. Change it with `pairsweep amend`, or copy it to a new name and seal that", d.Path)
+	if d.Sealed() {
+		return nil, taken
+	}
+	private, err := d.readPrivate()
+	if err != nil {
+		return nil, err
+	}
+	f, _, err := d.public(private.Salt, nil)
+	if err != nil {
+		return nil, err
+	}
+	seal := sealRecord{Header: header{Format: sealFormat, TraceSHA256: traceDigest}, ProtocolSHA256: digest(f.data), Defaults: d.defaulted(f.tree)}
+	seal.DefaultsSHA256 = defaultsDigest(f.tree, seal.Defaults)
+	files, err := w.issue(ctx, sealFile, &seal.Header, &seal)
+	if err != nil {
+		return nil, err
+	}
+	files[protocolFile] = f.data
+	unlock, err := d.lock()
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if d.Sealed() { // by another process, while this one was signing
+		return nil, taken
+	}
+	if err := d.writePrivate(private); err != nil {
+		return nil, err
+	}
+	if err := writeFolder(d.sealDir(), files); err != nil {
+		return nil, fmt.Errorf("cannot write the seal: %w", err)
+	}
+	return d.Register(traceDigest, nil)
+}
+
+// defaulted lists the paths of the resolved tree that the author did not state.
+func (d *Document) defaulted(tree *yaml.Node) (paths []string) {
+	for _, t := range textsOf(tree, text{}) {
+		// A key with a dot or a commitment in it is the author's, and cannot be looked up.
+		if t.isKey && formatKey.MatchString(t.node.Value) && !d.States(t.path) {
+			if n := nodeAt(tree, t.path); n != nil && n.Kind == yaml.ScalarNode {
+				paths = append(paths, t.path)
+			}
+		}
+	}
+	return paths
+}
+
+// defaultsDigest hashes one line "path=value" for each path.
+func defaultsDigest(tree *yaml.Node, paths []string) string {
+	const most = 1000 // far more than a protocol has; it bounds the work on a stranger's seal
+	var b strings.Builder
+	for _, path := range paths[:min(most, len(paths))] {
+		fmt.Fprintf(&b, "%s=%.1000s\n", path, cmp.Or(nodeAt(tree, path), &yaml.Node{}).Value)
+	}
+	return digest([]byte(b.String()))
+}
+
+// writeFolder makes dir appear whole or not at all.
+func writeFolder(dir string, files map[string][]byte) error {
+	temp, err := os.MkdirTemp(filepath.Dir(dir), ".sealing-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(temp) //nolint:errcheck // it is gone after the rename, and harmless before it
+	for name, data := range files {
+		if err := renameio.WriteFile(filepath.Join(temp, name), data, 0o644); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(os.Chmod(temp, 0o755), syncFolder(temp)); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, dir); err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(dir))
+}
+
+func syncFolder(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return f.Sync()
+}
+
+// privateFile is PATH.salt: what opens the commitments.
+type privateFile struct {
+	Salt []byte `json:"salt"`
+	// Values are the private values that amendments brought in, by commitment.
+	Values map[string]string `json:"values,omitempty"`
+	// fresh is set when there was no file, and Salt is new.
+	fresh bool
+}
+
+func (d *Document) readPrivate() (privateFile, error) {
+	p := privateFile{Values: map[string]string{}}
+	data, err := readSmall(d.saltPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		p.Salt, p.fresh = []byte(rand.Text()), true
+		return p, nil
+	} else if err != nil {
+		return p, fault.Refused.Wrap(err)
+	}
+	if json.Unmarshal(data, &p) != nil || len(p.Salt) < 16 || p.Values == nil {
+		return p, fault.Refused.Errorf("%s is damaged: restore it from where the protocol was sealed", d.saltPath())
+	}
+	return p, nil
+}
+
+func (d *Document) writePrivate(p privateFile) error {
+	data, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	// The temporary file stays beside it, and so out of a shared folder.
+	return renameio.WriteFile(d.saltPath(), append(data, '\n'), 0o600,
+		renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(d.Path)))
+}
+
+// reveal returns an amendment's changes with their private values put back.
+func (p privateFile) reveal(changes []change) []Setting {
+	var restored func(n *yaml.Node) *yaml.Node
+	restored = func(n *yaml.Node) *yaml.Node {
+		if value, ok := p.Values[commitment.FindString(n.Value)]; ok {
+			return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: value}
+		}
+		c := *n
+		c.Content = slices.Clone(n.Content)
+		for i := range c.Content {
+			c.Content[i] = restored(c.Content[i])
+		}
+		return &c
+	}
+	settings := make([]Setting, len(changes))
+	for i, c := range changes {
+		settings[i] = Setting{Path: c.Path, Value: restored(&c.Value)}
+	}
+	return settings
+}
