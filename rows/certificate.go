@@ -39,6 +39,7 @@ type Certificate struct {
 	Flags []Flag `json:"flags"`
 
 	Workload *Workload `json:"workload"`
+	Parity   Parity    `json:"parity"`
 	// Reconciliation is the gravest reading of any arm's hit rate.
 	Reconciliation string `json:"reconciliation"`
 	Gates          []Gate `json:"gates"`
@@ -72,6 +73,20 @@ type Certificate struct {
 type Flag struct {
 	ID   string `json:"id"`
 	Text string `json:"text"`
+}
+
+// Parity compares the arms' counts of the same prompts: parity.json.
+type Parity struct {
+	// Equal is nil until every arm has a count.
+	Equal *bool       `json:"equal"`
+	Arms  []ArmTokens `json:"arms"`
+}
+
+// ArmTokens is one arm's side of Parity.
+type ArmTokens struct {
+	Arm string `json:"arm"`
+	// PromptShare is the tokens that its engine counted, over those planned, in its complete points.
+	PromptShare *float64 `json:"prompt_share"`
 }
 
 // Ratio is a paired estimate. Lo and Hi are nil under three pairs.

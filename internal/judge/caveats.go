@@ -27,7 +27,11 @@ func flags(p *prereg.Protocol, s progress, run rows.Run, c *rows.Certificate) []
 	if p.Bench != prereg.BenchSweep {
 		return list
 	}
-	anyKnee := func(test func(knee) bool) bool { return slices.ContainsFunc(slices.Concat(s.knees[0], s.knees[1]), test) }
+	flag(c.Parity.Equal != nil && !*c.Parity.Equal, "tokens_differ",
+		"The arms counted the same prompts differently, by over 1%: their tokenizers or templates differ, and so does their work.")
+	anyKnee := func(test func(knee) bool) bool {
+		return slices.ContainsFunc(slices.Concat(s.knees[0], s.knees[1]), test)
+	}
 	anyProbe := func(test func(rows.Probe) bool) bool {
 		return slices.ContainsFunc(run.Boots(), func(b rows.Boot) bool { return test(b.Probe) })
 	}
@@ -36,7 +40,9 @@ func flags(p *prereg.Protocol, s progress, run rows.Run, c *rows.Certificate) []
 	flag(anyKnee(func(k knee) bool {
 		return k.pass != nil && k.pass.E2EMs.P50 != nil && k.pass.DurationS*1000 < 10**k.pass.E2EMs.P50
 	}), "short_points", "A knee's passing point lasted under ten median latencies. Knees from such points read a few percent high.")
-	flag(anyKnee(func(k knee) bool { return k.fail != nil && !crashed(k.fail.Observed) && 2*k.fail.Failed > k.fail.Misses }), "knee_from_errors",
+	flag(anyKnee(func(k knee) bool {
+		return k.fail != nil && !crashed(k.fail.Observed) && 2*k.fail.Failed > k.fail.Misses
+	}), "knee_from_errors",
 		"At a knee most misses were failed requests, not slow ones: see the failures of its lowest failing point.")
 	flag(anyKnee(func(k knee) bool { return k.ragged }), "ragged_ladder",
 		"A rung passed above one that failed, and the knee's bracket was widened to hold both.")

@@ -29,7 +29,7 @@ func Certify(p *prereg.Protocol, gaps map[string]string, run rows.Run) rows.Cert
 			c.Reconciliation = arm.Cache.Reconciliation
 		}
 	}
-	c.Pairs = pairRatios(p, s)
+	c.Parity, c.Pairs = parity(p, standing.Points), pairRatios(p, s)
 	setRatio(p, s, &c)
 	c.Flags = flags(p, s, standing, &c)
 	c.DoesNotProve = doesNotProve(p, &c)

@@ -1,0 +1,105 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// label opens anything that came from the simulated engine.
+func label(rehearsal bool) string {
+	if rehearsal {
+		return rows.Rehearsal + ": "
+	}
+	return ""
+}
+
+// why says what kept a point from passing.
+func why(p rows.Point) string {
+	var reasons []string
+	switch {
+	case p.Void != nil:
+		reasons = append(reasons, *p.Void)
+	case p.Result == rows.Pass:
+	case !p.SLOMet && p.Misses > 0:
+		reasons = append(reasons, fmt.Sprintf("%d of %d missed the SLO", p.Misses, p.Scored))
+	case p.Stationary != nil && !*p.Stationary:
+		reasons = append(reasons, fmt.Sprintf("wait grows %.3f s/s", *p.TTFTSlope))
+	case p.Stationary == nil && len(p.Observed.Faults) == 0:
+		reasons = append(reasons, "too few answers to judge the trend")
+	}
+	for _, f := range p.Observed.Faults {
+		reasons = append(reasons, string(f.Detail))
+	}
+	for _, cause := range slices.Sorted(maps.Keys(p.Failures)) {
+		reasons = append(reasons, fmt.Sprintf("%d %s", p.Failures[cause], cause))
+	}
+	if p.Void == nil && (p.Sent < p.Observed.Planned || p.Aborted > 0) {
+		reasons = append(reasons, "stopped early")
+	}
+	return strings.Join(reasons, "; ")
+}
+
+// PointLine says how a point of a run went, for progress.
+func PointLine(p rows.Point) string {
+	line := fmt.Sprintf("pair %d %s at %s/s: %s, TTFT p95 %s ms, hit rate %s",
+		p.Pair, p.Arm, figure(&p.OfferedQPS), p.Result, figure(p.TTFTMs.P95), percent(p.Cache.HitRate))
+	if reason := why(p); reason != "" {
+		line += " (" + reason + ")"
+	}
+	return line
+}
+
+func pointsOf(arm string, points []rows.Point, rehearsal bool) section {
+	s := section{
+		title: label(rehearsal) + "Points of " + arm, source: rows.PointsFile,
+		head: []string{"pair", "offered/s", "achieved/s", "ok", "TTFT p50 ms", "p95 ms", "lag p99 ms", "hit rate", "result", ""},
+	}
+	points = slices.Clone(points)
+	slices.SortStableFunc(points, func(a, b rows.Point) int {
+		if a.Pair != b.Pair {
+			return a.Pair - b.Pair
+		}
+		return a.Rung - b.Rung
+	})
+	for _, p := range points {
+		if p.Arm == arm {
+			s.cells = append(s.cells, []string{
+				fmt.Sprint(p.Pair), figure(&p.OfferedQPS), figure(p.AchievedQPS), fmt.Sprintf("%d/%d", p.OK, p.Observed.Planned),
+				figure(p.TTFTMs.P50), figure(p.TTFTMs.P95), figure(p.SendLagMs.P99), percent(p.Cache.HitRate), p.Result, why(p),
+			})
+		}
+	}
+	return s
+}
+
+// Point renders one point that stands by itself.
+func Point(p rows.Point) string {
+	latency := section{head: []string{"ms", "p50", "p95", "p99"}}
+	for _, row := range []struct {
+		name string
+		rows.Quantiles
+	}{{"time to first token", p.TTFTMs}, {"time per output token", p.TPOTMs}, {"end to end", p.E2EMs}, {"send lag", p.SendLagMs}} {
+		latency.cells = append(latency.cells, []string{row.name, figure(row.P50), figure(row.P95), figure(row.P99)})
+	}
+	result := p.Result
+	if reason := why(p); reason != "" {
+		result += " (" + reason + ")"
+	}
+	c := p.Cache
+	reconciliation := c.Reconciliation
+	if c.Why != "" {
+		reconciliation += ": " + c.Why
+	}
+	return terminal(section{prose: []string{
+		fmt.Sprintf("%s%d sent, %d ok, %d failed in %.1f s", label(p.Rehearsal), p.Sent, p.OK, p.Failed, p.DurationS),
+		fmt.Sprintf("Requests/s: %s offered, %s achieved, %s within the SLO", figure(&p.OfferedQPS), figure(p.AchievedQPS), figure(p.GoodputQPS)),
+	}}, latency, section{prose: []string{
+		fmt.Sprintf("Cache: %s of %s tokens hit (%s); oracle %s, ceiling %s; %s",
+			show("%d", c.HitsTokens), show("%d", c.QueriesTokens), percent(c.HitRate), percent(c.OracleHitRate), percent(c.Ceiling), reconciliation),
+		fmt.Sprintf("SLO met: %s. Stationary: %s. Result: %s", yesNo(&p.SLOMet), yesNo(p.Stationary), result),
+	}})
+}
