@@ -164,6 +164,10 @@ func (b *builder) finish() (*Slice, error) {
 	if sorted || len(s.entries) < len(b.entries) {
 		s.renumber()
 	}
+	if s.HasIDs && s.DistinctBlocks() == 0 {
+		s.HasIDs, s.BlockTokens = false, 0
+		b.note("No request in the slice has a block id, so its reuse is unknown.")
+	}
 	start := s.entries[0].at
 	for i := range s.entries {
 		at := math.Round((s.entries[i].at - start) * unit.micros)

@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -17,6 +16,7 @@ type table struct {
 	fields    []fieldSet
 	format    string
 	timeUnit  string
+	habits
 }
 
 // column returns the field under a folded header, and the format or time unit
@@ -102,14 +102,13 @@ func (t *rowText) Read(p []byte) (int, error) {
 // findHeader skips title rows and leaves w at the start of the header.
 func (b *builder) findHeader(w *window) (*table, error) {
 	const maxTitleRows = 50
-	start, first := w.line, w.firstLine()
+	start, first := w.line, excerpt(w.data)
 	for titles := range maxTitleRows {
-		w.want(32 << 10)
-		end := bytes.IndexAny(w.data, "\r\n")
-		if end < 0 {
-			end = len(w.data)
+		end, err := w.lineEnd()
+		if err != nil {
+			return nil, atLine(w.line, err)
 		}
-		t, err := parseHeader(string(w.data[:end]))
+		t, err := parseHeader(string(w.data[:min(end, 64<<10)]))
 		if err != nil {
 			return nil, atLine(w.line, err)
 		}
@@ -159,7 +158,7 @@ func (b *builder) readCSV(w *window) error {
 		}
 		line, _ = in.FieldPos(0)
 		line += above
-		if !slices.ContainsFunc(cells, filled) {
+		if !slices.ContainsFunc(cells, filled) || len(cells) == 1 && cells[0] == fence {
 			continue
 		}
 		text.spent = 0
@@ -190,16 +189,14 @@ func (t *table) fill(r *record, cells []string) error {
 	if len(cells) > len(t.fields) && slices.ContainsFunc(cells[len(t.fields):], filled) {
 		return fmt.Errorf("the row has %d cells and the header %d; quote any cell that holds %q", len(cells), len(t.fields), t.separator)
 	}
-	for i, f := range t.fields {
-		if f == 0 {
-			continue
-		}
-		if i >= len(cells) {
-			return fmt.Errorf("the row has %d cells and ends before the column %s; mend or remove it", len(cells), quote(t.labels[i]))
-		}
+	if len(cells) < len(t.fields) && slices.ContainsFunc(t.labels[len(cells):], filled) {
+		return fmt.Errorf("the row %s has %d cells and the header %d; mend or remove it", quote(strings.Join(cells, string(t.separator))), len(cells), len(t.fields))
+	}
+	for i, f := range t.fields[:min(len(cells), len(t.fields))] {
 		cell := strings.TrimSpace(cells[i])
 		var err error
 		switch f {
+		case 0:
 		case fieldIDs:
 			err = r.setIDs(listText(cell))
 		case fieldTime:
@@ -220,5 +217,5 @@ func (t *table) fill(r *record, cells []string) error {
 			return err
 		}
 	}
-	return nil
+	return t.checkMarks()
 }

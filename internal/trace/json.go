@@ -37,8 +37,13 @@ func (b *builder) readJSON(w *window) error {
 			if err := b.readObject(w, &fast, &r); err != nil {
 				return atLine(r.line, err)
 			}
+		case w.atComment():
+			b.note("Comment lines are left out.")
+			if err := w.skipLine(); err != nil {
+				return atLine(w.line, err)
+			}
 		default:
-			return atLine(w.line, fmt.Errorf("found %s where a request should start; a request looks like %s", w.firstLine(), exampleLine))
+			return atLine(w.line, fmt.Errorf("found %s where a request should start; a request looks like %s", excerpt(w.data), exampleLine))
 		}
 	}
 }
@@ -56,7 +61,7 @@ func (b *builder) readObject(w *window, fast *fastParser, r *record) error {
 		var syntax *json.SyntaxError
 		switch {
 		case errors.As(err, &syntax):
-			return fmt.Errorf("the record that starts here is not valid JSON: %w", err)
+			return syntaxError(w, err)
 		case w.broken() != nil:
 			return w.broken()
 		}
@@ -70,6 +75,21 @@ func (b *builder) readObject(w *window, fast *fastParser, r *record) error {
 		return err
 	}
 	return b.addJSON(r)
+}
+
+// syntaxError points at the fault in the record that starts w. A decoder's own
+// offset leaves out what it read as tokens, so the record is scanned again.
+func syntaxError(w *window, err error) error {
+	var syntax *json.SyntaxError
+	if !errors.As(json.Unmarshal(w.data, new(json.RawMessage)), &syntax) {
+		return fmt.Errorf("the record that starts here is not valid JSON: %w", err)
+	}
+	at := max(int(syntax.Offset)-1, 0)
+	where := ""
+	if below := bytes.Count(w.data[:at], []byte("\n")); below > 0 {
+		where = fmt.Sprintf(" on line %d", w.line+below)
+	}
+	return fmt.Errorf("the record that starts here is not valid JSON: %w, at %s%s; mend or remove it", syntax, excerpt(w.data[at:]), where)
 }
 
 func (b *builder) addJSON(r *record) error {

@@ -137,21 +137,30 @@ func (b *builder) readStream(ctx context.Context, r io.Reader) error {
 		return err
 	}
 	w := newWindow(text, b.limits)
-	c, err := w.next()
+	_, err = w.next()
 	switch {
 	case errors.Is(err, io.EOF):
 		return nil
 	case err != nil:
 		return err
-	case c == '{', c == '[' && opensList(w):
+	case startsJSON(w):
 		return b.readJSON(w)
 	}
 	return b.readCSV(w)
 }
 
-// opensList tells a JSON array from a title such as "[export]".
-func opensList(w *window) bool {
-	w.want(1024)
-	rest := bytes.TrimSpace(w.data[1:])
-	return len(rest) == 0 || bytes.IndexByte([]byte("{]"), rest[0]) >= 0
+// startsJSON looks past comments for an object, or for an array that is not a
+// title such as "[export]".
+func startsJSON(w *window) bool {
+	w.want(32 << 10)
+	ahead := window{data: w.data}
+	for ahead.atComment() {
+		_, rest, _ := bytes.Cut(ahead.data, []byte("\n"))
+		ahead.data = bytes.TrimSpace(rest)
+	}
+	if rest, ok := bytes.CutPrefix(ahead.data, []byte("[")); ok {
+		rest = bytes.TrimSpace(rest)
+		return len(rest) == 0 || rest[0] == '{' || rest[0] == ']'
+	}
+	return byteAt(ahead.data, 0) == '{'
 }

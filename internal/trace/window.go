@@ -7,7 +7,10 @@ import (
 	"io"
 )
 
-const byteOrderMark = "\xef\xbb\xbf"
+const (
+	byteOrderMark = "\xef\xbb\xbf"
+	fence         = "```"
+)
 
 // A window shows the unread start of a text, up to one record's limit, and
 // knows its line. Parsers look into it without copying and then skip forward.
@@ -83,9 +86,32 @@ func (w *window) next() (byte, error) {
 	return 0, fmt.Errorf("more than %d MiB of blank space, the limit; is this a trace?", w.limits.record>>20)
 }
 
-// firstLine returns the start of the unread text, for an error to show.
-func (w *window) firstLine() string {
-	line, _, _ := bytes.Cut(w.data[:min(len(w.data), 100)], []byte("\n"))
+// atComment reports whether a comment or a Markdown fence is next.
+func (w *window) atComment() bool {
+	return byteAt(w.data, 0) == '#' || bytes.HasPrefix(w.data, []byte("//")) || bytes.HasPrefix(w.data, []byte(fence))
+}
+
+// lineEnd returns the length of the line that is next, with all of it in view.
+func (w *window) lineEnd() (int, error) {
+	for {
+		if end := bytes.IndexAny(w.data, "\r\n"); end >= 0 {
+			return end, nil
+		}
+		if w.more() != nil {
+			return len(w.data), w.broken()
+		}
+	}
+}
+
+func (w *window) skipLine() error {
+	end, err := w.lineEnd()
+	w.skip(end)
+	return err
+}
+
+// excerpt returns the start of text, for an error to show.
+func excerpt(text []byte) string {
+	line, _, _ := bytes.Cut(text[:min(len(text), 100)], []byte("\n"))
 	return quote(string(bytes.TrimSpace(line)))
 }
 
