@@ -151,7 +151,7 @@ func (h *Host) cardGates() []rows.Gate {
 	case h.want.GPU == nil:
 		return nil
 	case h.gpu == nil:
-		return []rows.Gate{h.noCard, optional(unavailable("tenants", "there is no card to read", "mend the card gate first"))}
+		return []rows.Gate{h.noCard, optional(unavailable("tenants", "there is no card to read", "mend the card gate first, so that `nvidia-smi` shows the card"))}
 	}
 	r := h.gpu.read()
 	return []rows.Gate{h.gpu.settings(r), h.gpu.tenants(r)}

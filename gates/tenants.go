@@ -67,7 +67,7 @@ func (g *gpu) unlisted(c census) rows.Gate {
 	switch {
 	case g.wsl:
 		return g.unsure("WSL2 does not list the card's processes; memory in use "+amount(c.MemoryUsedMiB, "MiB"),
-			"see in the Task Manager of Windows that nothing else uses the card")
+			"run `nvidia-smi.exe`, which lists the programs of Windows, and see that none is a compute load")
 	case !c.ComputeListed:
 		return g.unsure("the driver does not list compute processes; memory in use "+amount(c.MemoryUsedMiB, "MiB"), lookYourself)
 	case !c.DisplayListed:

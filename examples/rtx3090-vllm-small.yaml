@@ -1,0 +1,59 @@
+# vLLM with its prefix cache off against on: Qwen/Qwen2.5-1.5B-Instruct on an RTX 3090 at 300 W.
+# The weights take about 2.9 GiB, and 65,536 tokens of KV at 28 KiB each take 1.75 GiB.
+#
+# This protocol has not been run on a real card: its sizes are arithmetic, and
+# its starting rate is a guess. `pairsweep pilot` fits the rate and the workload
+# to your machine, and `pairsweep check` reads the gates.
+schema: pairsweep/1
+name: rtx3090-vllm-small
+claim: Prefix caching raises the request rate that vLLM sustains on the Mooncake conversation trace.
+seed: 53
+model: Qwen/Qwen2.5-1.5B-Instruct
+
+workload:
+  trace: public:mooncake-conversation
+  requests: 600
+  block_tokens: 64         # for each block of 512 in the trace, so prompts are an eighth as long
+  max_output_tokens: 32
+  arrivals: poisson
+
+arms:                      # the first is the baseline
+  - name: apc_off
+    engine: vllm
+    image: vllm/vllm-openai:v0.30.0
+    prefix_cache: off
+    capacity_tokens: 65536
+    context: 16384
+  - name: apc_on
+    engine: vllm
+    image: vllm/vllm-openai:v0.30.0
+    prefix_cache: on
+    capacity_tokens: 65536
+    context: 16384
+
+slo: {ttft: 2s, percentile: 95}
+sweep:
+  pairs: 6
+  start_qps: 4
+  step: 0.02
+
+# The gates only read the machine. Set it up first, from a text console or SSH:
+#   sudo systemctl isolate multi-user.target   # closes the desktop
+#   sudo nvidia-smi -pm 1
+#   sudo nvidia-smi -pl 300
+gates:
+  gpu:
+    name: RTX 3090
+    power_limit_w: 300
+    persistence: true
+    strict: true           # display processes are refused too
+    cool_to_c: 55          # each boot waits for this; keep it above the card's idle temperature
+    max_temperature_c: 88  # the run halts here
+  disk_free_gib: 15
+  # clean_tree: true       # for publication: commit the protocol, and refuse a dirty checkout
+  # ups: {name: myups, max_load_pct: 80}
+
+rules:
+  - id: uplift
+    confirmed: knee_ratio.lo > 1.0
+    refuted: knee_ratio.hi <= 1.0
