@@ -1,0 +1,102 @@
+package engines
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/pairsweep/pairsweep/engines/internal/wire"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// exitGrace is how long after an engine stops answering its exit may be seen.
+const exitGrace = 2 * time.Second
+
+// Check says what has gone wrong with the engine since the last Check. It is nil
+// while the engine is alive, and when ctx ends first. It takes bounded time, and
+// a fault's detail quotes nothing that the engine wrote.
+//
+// An engine that hangs with its health route at 200 passes: its requests time out.
+func (e *Engine) Check(ctx context.Context) *rows.Fault {
+	e.checking.Lock()
+	defer e.checking.Unlock()
+	found := e.runtimeFault(ctx)
+	if found == nil {
+		found = e.silence(ctx)
+	}
+	if found == nil {
+		found = e.restart(ctx)
+	}
+	if found == nil && e.watcher.check != nil {
+		found = e.watcher.check(ctx)
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return found
+}
+
+func (e *Engine) runtimeFault(ctx context.Context) *rows.Fault {
+	if e.instance == nil {
+		return nil
+	}
+	return e.instance.Fault(ctx)
+}
+
+func (e *Engine) silence(ctx context.Context) *rows.Fault {
+	err := e.client.Get(ctx, e.dialect.health, nil)
+	detail := rows.Text("the engine refuses or drops connections")
+	switch status := wire.Status(err); {
+	case err == nil, status != 0 && (status < 500 || status == http.StatusNotImplemented): // a gateway may lack the route
+		return nil
+	case wire.ClientLimited(err):
+		return &rows.Fault{Kind: rows.FaultClient, Detail: "this machine is out of open files or ports"}
+	case status != 0:
+		detail = rows.Text(fmt.Sprintf("the engine answers %s with status %d", e.dialect.health, status))
+	case errors.Is(err, context.DeadlineExceeded):
+		detail = rows.Text(fmt.Sprintf("the engine did not answer %s within %s", e.dialect.health, wire.AskTimeout))
+	}
+	if e.awaitExit(ctx) {
+		if found := e.runtimeFault(ctx); found != nil {
+			return found
+		}
+	}
+	return &rows.Fault{Kind: rows.FaultCrash, Detail: detail}
+}
+
+// awaitExit reports whether a booted engine that has just failed is exiting, which says more than its failure.
+func (e *Engine) awaitExit(ctx context.Context) bool {
+	if e.instance == nil {
+		return false
+	}
+	select {
+	case <-e.Gone():
+		return true
+	case <-ctx.Done():
+	case <-time.After(exitGrace):
+	}
+	return false
+}
+
+// restart compares the counters with those of the last Check. With several API
+// servers vLLM prints no start time, but its totals still fall back to zero.
+func (e *Engine) restart(ctx context.Context) *rows.Fault {
+	now, _ := e.Counters(ctx) // a scrape that fails shows no restart, and the next one will
+	if now == nil {
+		return nil
+	}
+	before := e.checked
+	if e.checked = now; before == nil {
+		return nil
+	}
+	less := func(a, b *float64) bool { return a != nil && b != nil && *a < *b }
+	switch {
+	case less(now.ProcessStartUnix, before.ProcessStartUnix), less(before.ProcessStartUnix, now.ProcessStartUnix):
+		return &rows.Fault{Kind: rows.FaultRestart, Detail: "the engine's start time changed"}
+	case less(now.PromptTokens, before.PromptTokens), less(now.OutputTokens, before.OutputTokens):
+		return &rows.Fault{Kind: rows.FaultRestart, Detail: "the engine's token totals went down"}
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package engines
+
+import (
+	"context"
+	"regexp"
+	"slices"
+
+	"github.com/pairsweep/pairsweep/engines/internal/wire"
+	"github.com/pairsweep/pairsweep/loadgen"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// dialects lists every kind of engine. A server given by URL is offered to them
+// in this order, so the one that takes any server comes last.
+func dialects() []dialect {
+	return []dialect{vllm(), simulated(), llamacpp(), ollama(), openai()}
+}
+
+// dialect says how to launch, ask and read back one kind of engine.
+type dialect struct {
+	name string
+
+	// knobs are the settings that an arm may state, by their YAML key.
+	knobs map[string]knob
+	// reserved are the flags and variables that only the harness may set, each with what to use instead.
+	reserved map[string]string
+	// validate, if set, checks what the knobs cannot. It returns the key at fault.
+	validate func(prereg.Arm) (key string, err error)
+
+	// launch fills in a plan's arguments and environment. It is nil for an engine that can only be given by URL.
+	launch func(*plan)
+	// source finds the model of a booted arm. It is nil for an engine that loads no files.
+	source func(prereg.Arm) (source, error)
+	// builtin, if set, serves a plan inside this process, for an arm with no runtime.
+	builtin func(*plan) (serveFunc, error)
+	// watched are the lines of the log that read uses.
+	watched []*regexp.Regexp
+	// health is a cheap route that answers 200 while the engine can serve.
+	health string
+
+	// detect reports whether a server is of this kind, given its list of models.
+	detect func(context.Context, *wire.Client, []listedModel) bool
+	// sameModel, if set, reports whether two names are one model.
+	sameModel func(a, b string) bool
+	// read loads the model if need be, and fills in the engine's serveline.
+	read func(context.Context, *Engine, listedModel) error
+	// digest, if set, asks a running engine for its model's digest, and loads nothing.
+	digest func(context.Context, *Engine) (string, error)
+	// alwaysCaches is set for an engine that cannot turn its cache off.
+	alwaysCaches bool
+
+	route    string
+	format   wire.Format
+	tokenIDs bool
+	// request returns a body's fields, less the prompt and the answer's length.
+	request func(*Engine) object
+	// lengthKey is the key of the answer's length, and lengthIn the object that holds it, if not the body itself.
+	lengthKey, lengthIn string
+
+	// counters is nil for an engine with no metrics.
+	counters func(context.Context, *wire.Client) (*rows.Counters, error)
+	// watch, if set, returns what looks for this engine's own faults after it is read.
+	watch func(*Engine) watcher
+}
+
+// watcher sees every reply, and is asked at each Check what they and the engine show.
+type watcher struct {
+	saw   func(loadgen.Reply)
+	check func(context.Context) *rows.Fault
+}
+
+// knob is how a setting reaches an engine. A flag or variable of these names must agree with the arm.
+type knob struct {
+	names []string
+	// bootedOnly is set when the engine tells the setting only in its log.
+	bootedOnly bool
+}
+
+type object = map[string]any
+
+func dialectNamed(name string) (dialect, bool) {
+	all := dialects()
+	i := slices.IndexFunc(all, func(d dialect) bool { return d.name == name })
+	if i < 0 {
+		return dialect{}, false
+	}
+	return all[i], true
+}
+
+// TakesTokenIDs reports whether prompts can be sent to this kind of engine as token ids.
+func TakesTokenIDs(engine string) bool {
+	d, _ := dialectNamed(engine)
+	return d.tokenIDs
+}

@@ -1,0 +1,165 @@
+// Package engines starts, asks and stops what is measured: a dialect (vllm,
+// ollama, llamacpp, openai, sim) on a runtime (a container, a process, this
+// process, or a URL).
+//
+// It reports what an engine says and judges nothing. What an engine does not
+// say is nil, and no request is ever sent twice.
+package engines
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pairsweep/pairsweep/engines/internal/host"
+	"github.com/pairsweep/pairsweep/engines/internal/weights"
+	"github.com/pairsweep/pairsweep/engines/internal/wire"
+	"github.com/pairsweep/pairsweep/internal/plain"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// The runtimes, as a serveline names them.
+const (
+	runtimeContainer = "container"
+	runtimeProcess   = "process"
+	runtimeBuiltin   = "builtin"
+	runtimeURL       = "url"
+)
+
+func runtimeOf(arm prereg.Arm) string {
+	switch {
+	case !arm.Booted():
+		return runtimeURL
+	case arm.Image != "":
+		return runtimeContainer
+	case len(arm.Command) > 0:
+		return runtimeProcess
+	}
+	return runtimeBuiltin
+}
+
+// Options are what a run adds to an arm.
+type Options struct {
+	// RunID labels containers, beside the process that owns them.
+	RunID string
+	// CardUUID is the one card that a booted engine may see. Empty hides all cards.
+	CardUUID string
+	// ContextTokens is what the workload needs. A booted arm that states no
+	// context gets as much of it as its model and pool hold. Zero leaves the engine's default.
+	ContextTokens int
+	// Log, if set, takes a booted engine's output, until Stop returns.
+	Log io.Writer
+	// Progress, if set, is given one line now and then during pulls, hashing and booting.
+	Progress func(string)
+	// Dial, if set, replaces the network for an arm given by URL.
+	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
+}
+
+// progressEvery is the time between two lines about one long step.
+const progressEvery = 5 * time.Second
+
+func (o Options) say(format string, args ...any) {
+	if o.Progress != nil {
+		o.Progress(plain.Line(fmt.Sprintf(format, args...)))
+	}
+}
+
+// meter reports the bytes of a step that has several files.
+func (o Options) meter(step string) weights.Progress {
+	files := map[string][2]int64{}
+	var said time.Time
+	return func(file string, done, total int64) {
+		if files[file] = [2]int64{done, total}; time.Since(said) < progressEvery {
+			return
+		}
+		said, done, total = time.Now(), 0, 0
+		for _, f := range files {
+			done, total = done+f[0], total+f[1]
+		}
+		o.say("%s: %d of %d MiB so far", step, done>>20, total>>20)
+	}
+}
+
+// Engine is a running engine. It is a loadgen.Target, and safe for concurrent use.
+type Engine struct {
+	dialect dialect
+	arm     prereg.Arm
+	options Options
+	client  *wire.Client
+	// instance is nil for an engine given by URL, whose log stays empty.
+	instance  host.Instance
+	log       *host.Log
+	port      int
+	model     string
+	serveline rows.Serveline
+	// loaded is the model as an engine that loads on demand first listed it.
+	loaded *loadedModel
+
+	// head and middle are the parts of every request around the answer's length.
+	head, middle []byte
+	zeroCached   atomic.Bool
+	watcher      watcher
+
+	checking sync.Mutex
+	// checked is the counters at the last Check.
+	checked *rows.Counters
+
+	stopping sync.Mutex
+	stopped  bool
+}
+
+func newEngine(d dialect, arm prereg.Arm, o Options) *Engine {
+	return &Engine{dialect: d, arm: arm, options: o, log: host.NewLog(nil, wire.Redactor(), nil), serveline: rows.Serveline{Runtime: runtimeOf(arm)}}
+}
+
+// Serveline is what the engine said of itself when it became ready.
+func (e *Engine) Serveline() rows.Serveline { return e.serveline }
+
+// Gone is closed when a booted engine exits or its Docker daemon is lost. It is nil for a URL.
+func (e *Engine) Gone() <-chan struct{} {
+	if e.instance == nil {
+		return nil
+	}
+	return e.instance.Gone()
+}
+
+// LastLines is the end of a booted engine's log. It is not for publishing.
+func (e *Engine) LastLines() []string { return e.log.Last() }
+
+// PID is the root of a booted engine's process tree on this machine, and 0 for a URL or the built-in engine.
+func (e *Engine) PID() int {
+	if e.instance == nil {
+		return 0
+	}
+	return e.instance.PID()
+}
+
+// Port is the engine's loopback port, and 0 when it is on another machine.
+func (e *Engine) Port() int { return e.port }
+
+// Stop ends a booted engine, and leaves one given by URL running. It returns nil
+// only when the container or the whole process group is gone. It takes a bounded
+// time of its own, so a cancelled context does not cut it short, and it may be called again.
+func (e *Engine) Stop(context.Context) error {
+	e.stopping.Lock()
+	defer e.stopping.Unlock()
+	e.closeClient()
+	if e.instance == nil || e.stopped {
+		return nil
+	}
+	err := e.instance.Stop()
+	e.stopped = err == nil
+	e.log.Flush()
+	return err
+}
+
+func (e *Engine) closeClient() {
+	if e.client != nil {
+		e.client.Close()
+	}
+}

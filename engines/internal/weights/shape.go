@@ -1,0 +1,112 @@
+package weights
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	gguf "github.com/gpustack/gguf-parser-go"
+)
+
+// Shape is what a checkpoint says of its own size. Zero is unknown.
+type Shape struct {
+	// Bytes is the size of the weights on disk.
+	Bytes int64
+	// KVValues is the numbers that one token adds to the KV cache. It is known
+	// only where every layer keeps every token.
+	KVValues int64
+	// Context is the most tokens that the model takes.
+	Context int
+}
+
+// Measure reads the shape of the checkpoint at path, as far as it can.
+func Measure(path string) Shape {
+	files, err := Files(path)
+	if err != nil {
+		return Shape{}
+	}
+	if filepath.Dir(files[0]) != filepath.Clean(path) {
+		shape := ggufShape(files[0])
+		shape.Bytes = size("", files)
+		return shape
+	}
+	for i, file := range files {
+		files[i] = filepath.Base(file)
+	}
+	// Mistral's checkpoints hold their weights twice, once as "consolidated".
+	tensors := tensorFiles(files)
+	twin := func(name string) bool { return strings.HasPrefix(name, "consolidated") }
+	if rest := slices.DeleteFunc(slices.Clone(tensors), twin); len(rest) > 0 {
+		tensors = rest
+	}
+	shape := configShape(filepath.Join(path, "config.json"))
+	shape.Bytes = size(path, tensors)
+	return shape
+}
+
+func size(dir string, files []string) (bytes int64) {
+	for _, file := range files {
+		info, err := os.Stat(filepath.Join(dir, file))
+		if err != nil {
+			return 0
+		}
+		bytes += info.Size()
+	}
+	return bytes
+}
+
+type modelConfig struct {
+	Text       *modelConfig `json:"text_config"`
+	Layers     int64        `json:"num_hidden_layers"`
+	LayerTypes []string     `json:"layer_types"`
+	Hidden     int64        `json:"hidden_size"`
+	Heads      int64        `json:"num_attention_heads"`
+	KVHeads    int64        `json:"num_key_value_heads"`
+	HeadSize   int64        `json:"head_dim"`
+	Positions  int          `json:"max_position_embeddings"`
+	Rope       rope         `json:"rope_scaling"`
+	NewRope    rope         `json:"rope_parameters"`
+	// Each of these marks a model whose cache follows another formula.
+	LatentRank    int    `json:"kv_lora_rank"`
+	WindowPattern any    `json:"sliding_window_pattern"`
+	HybridPattern string `json:"hybrid_override_pattern"`
+	FullInterval  int    `json:"full_attention_interval"`
+}
+
+type rope struct {
+	Type   string  `json:"rope_type"`
+	Factor float64 `json:"factor"`
+}
+
+func configShape(path string) (shape Shape) {
+	c := new(modelConfig)
+	if readJSON(path, c) != nil {
+		return shape
+	}
+	c = cmp.Or(c.Text, c)
+	// Other kinds of scaling let an engine go past the stated positions.
+	if r := cmp.Or(c.Rope, c.NewRope); r.Factor <= 1 || r.Type == "llama3" {
+		shape.Context = c.Positions
+	}
+	mixed := slices.ContainsFunc(c.LayerTypes, func(kind string) bool { return kind != "full_attention" })
+	if c.Heads > 0 && !mixed && c.LatentRank == 0 && c.WindowPattern == nil && c.HybridPattern == "" && c.FullInterval == 0 {
+		shape.KVValues = 2 * c.Layers * cmp.Or(c.KVHeads, c.Heads) * cmp.Or(c.HeadSize, c.Hidden/c.Heads)
+	}
+	return shape
+}
+
+func ggufShape(path string) (shape Shape) {
+	defer func() { _ = recover() }() // the library panics on a value of an unexpected type, which leaves the shape unknown
+	file, err := gguf.ParseGGUFFile(path, gguf.SkipLargeMetadata())
+	if err != nil {
+		return shape
+	}
+	a := file.Architecture()
+	shape.Context = int(a.MaximumContextLength)
+	if !a.AttentionRecurrent && !a.AttentionHybrid && a.AttentionSlidingWindow == 0 && a.AttentionKeyValueLORARank == 0 {
+		shape.KVValues = int64(a.BlockCount*a.AttentionHeadCountKV) * int64(a.AttentionKeyLength+a.AttentionValueLength)
+	}
+	return shape
+}

@@ -1,0 +1,244 @@
+// Package wire speaks HTTP to an engine: small questions, metrics and timed streams.
+//
+// It makes one attempt at everything, bounds every reply, and keeps keys and
+// passwords out of its errors.
+package wire
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/pairsweep/pairsweep/internal/plain"
+)
+
+const (
+	// AskTimeout bounds a question that takes no inference.
+	AskTimeout = 10 * time.Second
+	// idleTimeout is well under the 5 s after which vLLM closes a connection, so
+	// that no request is written to one that is just being closed.
+	idleTimeout    = 2 * time.Second
+	maxAnswerBytes = 32 << 20
+)
+
+// DialFunc opens a connection.
+type DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error)
+
+// Client talks to one engine.
+type Client struct {
+	root   url.URL
+	key    string
+	http   *http.Client
+	redact *strings.Replacer
+	// oneShot is set for llama.cpp, which offers keep-alive and then closes after each stream.
+	oneShot atomic.Bool
+}
+
+// ParseURL returns the server's root for a URL as people paste it.
+func ParseURL(raw string) (*url.URL, error) {
+	raw = strings.TrimSpace(raw)
+	if !strings.Contains(raw, "://") {
+		raw = "http://" + raw
+	}
+	u, err := url.Parse(raw)
+	// The parser's own error would quote a password.
+	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		return nil, errors.New("is not an http or https URL, such as http://localhost:8000")
+	}
+	u.Path, u.RawPath, u.Fragment = strings.TrimRight(u.Path, "/"), "", ""
+	for _, route := range []string{"/v1/chat/completions", "/v1/completions", "/v1/models", "/v1", "/api/generate", "/api/chat"} {
+		if root, ok := strings.CutSuffix(u.Path, route); ok {
+			u.Path = root
+			break
+		}
+	}
+	return u, nil
+}
+
+// New returns a client for the server at root. A nil dial uses the network and
+// the environment's proxies.
+func New(root *url.URL, key string, dial DialFunc) *Client {
+	transport := &http.Transport{
+		DialContext:         dial,
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: math.MaxInt32,
+		IdleConnTimeout:     idleTimeout,
+		// HTTP/2 would queue requests behind a stream limit, and resend some.
+		Protocols: new(http.Protocols),
+	}
+	transport.Protocols.SetHTTP1(true)
+	if dial == nil {
+		transport.Proxy = http.ProxyFromEnvironment
+	}
+	password, _ := root.User.Password()
+	return &Client{root: *root, key: key, redact: Redactor(key, password, root.User.String(), root.RawQuery), http: &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+}
+
+// Redactor hides secrets in text. It passes over very short ones, which would
+// match inside ordinary words.
+func Redactor(secrets ...string) *strings.Replacer {
+	var pairs []string
+	for _, secret := range secrets {
+		if len(secret) >= 4 {
+			pairs = append(pairs, secret, "[hidden]")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// String is the server's URL without user, password or query.
+func (c *Client) String() string {
+	return (&url.URL{Scheme: c.root.Scheme, Host: c.root.Host, Path: c.root.Path}).String()
+}
+
+// Close closes the idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Open sends a GET, or a POST if there is a body. Any status but 200 is a *StatusError.
+func (c *Client) Open(ctx context.Context, route string, body []byte) (*http.Response, error) {
+	u, method := c.root, http.MethodGet
+	u.Path += route
+	if body != nil {
+		method = http.MethodPost
+	}
+	req, err := http.NewRequestWithContext(ctx, method, u.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	req.Header.Set("User-Agent", "pairsweep")
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	if c.key != "" {
+		req.Header.Set("Authorization", "Bearer "+c.key)
+	}
+	req.Close = c.oneShot.Load()
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return nil, unanswered{withoutURL(err)}
+	}
+	if resp.Header.Get("Server") == "llama.cpp" {
+		c.oneShot.Store(true)
+	}
+	if resp.StatusCode == http.StatusOK {
+		return resp, nil
+	}
+	defer resp.Body.Close()
+	said, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // the status stands, whatever becomes of its text
+	if to, err := resp.Location(); err == nil {
+		said = fmt.Appendf(nil, "moved to %s://%s%s, and redirects are not followed", to.Scheme, to.Host, to.Path)
+	}
+	return nil, &StatusError{resp.StatusCode, c.Quote(said)}
+}
+
+func withoutURL(err error) error {
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+// Get decodes a route's JSON into answer, which may be nil.
+func (c *Client) Get(ctx context.Context, route string, answer any) error {
+	ctx, cancel := context.WithTimeout(ctx, AskTimeout)
+	defer cancel()
+	return c.ask(ctx, route, nil, answer)
+}
+
+// Post is Get with a question. It may take as long as ctx allows, since it may load a model.
+func (c *Client) Post(ctx context.Context, route string, question, answer any) error {
+	body, err := json.Marshal(question)
+	if err != nil {
+		return err
+	}
+	return c.ask(ctx, route, body, answer)
+}
+
+// ErrNotJSON is the error for an answer of another shape than its route should give.
+var ErrNotJSON = errors.New("the answer is not the expected JSON")
+
+func (c *Client) ask(ctx context.Context, route string, body []byte, answer any) error {
+	data, _, err := c.read(ctx, route, body)
+	if err == nil && answer != nil && json.Unmarshal(data, answer) != nil {
+		return fmt.Errorf("%s: %w", route, ErrNotJSON)
+	}
+	return err
+}
+
+func (c *Client) read(ctx context.Context, route string, body []byte) ([]byte, http.Header, error) {
+	resp, err := c.Open(ctx, route, body)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes+1))
+	if len(data) > maxAnswerBytes {
+		err = fmt.Errorf("%s sent more than %d MiB", route, maxAnswerBytes>>20)
+	}
+	return data, resp.Header, err
+}
+
+// Quote returns the message in an engine's error body: short, on one line and without secrets.
+func (c *Client) Quote(body []byte) string {
+	var flat struct{ Error, Message, Detail string }
+	var nested struct{ Error struct{ Message string } }
+	// Engines differ in shape, so one of the two always fails.
+	_, _ = json.Unmarshal(body, &flat), json.Unmarshal(body, &nested)
+	text := nested.Error.Message + flat.Error + flat.Message + flat.Detail
+	if text == "" {
+		text = string(body)
+	}
+	runes := []rune(strings.Join(strings.Fields(c.redact.Replace(text)), " "))
+	if len(runes) > 300 {
+		runes = append(runes[:300], '…')
+	}
+	return plain.Line(string(runes))
+}
+
+// StatusError is an answer whose status is not 200.
+type StatusError struct {
+	Code    int
+	Message string
+}
+
+func (e *StatusError) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("status %d: %s", e.Code, e.Message), ": ")
+}
+
+type unanswered struct{ error }
+
+func (u unanswered) Unwrap() error { return u.error }
+
+// Unanswered reports whether a request got no HTTP answer at all.
+func Unanswered(err error) bool { return errors.As(err, new(unanswered)) }
+
+// Status returns the HTTP status behind err, or 0 if there is none.
+func Status(err error) int {
+	if e, ok := errors.AsType[*StatusError](err); ok {
+		return e.Code
+	}
+	return 0
+}
+
+// ClientLimited reports whether this machine, and not the engine, ran out of files or ports.
+func ClientLimited(err error) bool {
+	if e, ok := errors.AsType[*net.DNSError](err); ok { // it keeps only the text of its cause
+		return strings.Contains(e.Err, syscall.EMFILE.Error())
+	}
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) ||
+		errors.Is(err, syscall.EADDRNOTAVAIL) || errors.Is(err, syscall.ENOBUFS)
+}

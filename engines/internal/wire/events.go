@@ -1,0 +1,170 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/pairsweep/pairsweep/loadgen"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// Events is the Format of OpenAI's completions: server-sent events.
+func Events(s *stream, line []byte) (over bool) {
+	field, value, _ := bytes.Cut(line, []byte(":"))
+	value = bytes.TrimSpace(value)
+	switch string(field) {
+	case "":
+		if len(line) == 0 && len(s.partial) > 0 {
+			return s.malformed(s.partial)
+		}
+	case "event":
+		s.errorNext = string(value) == "error"
+	case "error": // older llama.cpp
+		return s.fail(rows.ErrorEvent, errors.New(s.client.Quote(value)))
+	case "data":
+		return s.event() || s.data(value)
+	}
+	return false
+}
+
+// data takes an event as soon as it is whole JSON, since the blank line that
+// ends it may come later.
+func (s *stream) data(value []byte) (over bool) {
+	if s.errorNext {
+		return s.fail(rows.ErrorEvent, errors.New(s.client.Quote(value)))
+	}
+	if string(value) == "[DONE]" {
+		return true
+	}
+	if len(s.partial) > 0 {
+		value = append(append(s.partial, '\n'), value...)
+	}
+	if !json.Valid(value) {
+		s.partial = append(s.partial[:0], value...)
+		return false
+	}
+	s.partial = nil
+	if !s.FirstToken.IsZero() && onlyText(value) {
+		return false
+	}
+	return s.completion(value)
+}
+
+// onlyText reports whether an event surely says nothing but more text. Quotes
+// inside JSON strings are escaped, so generated text cannot forge the keys.
+func onlyText(event []byte) bool {
+	return has(event, `"finish_reason":null`) && !has(event, `"error"`) && !has(event, `"reasoning`) &&
+		!has(event, `"timings"`) && !has(event, `"metrics":{`) && (has(event, `"usage":null`) || !has(event, `"usage"`))
+}
+
+type completion struct {
+	Object  string `json:"object"`
+	Error   any    `json:"error"`
+	Choices []struct {
+		Text   string `json:"text"`
+		Finish string `json:"finish_reason"`
+		Delta  struct {
+			Content          string `json:"content"`
+			Reasoning        string `json:"reasoning"`
+			ReasoningContent string `json:"reasoning_content"`
+		} `json:"delta"`
+	} `json:"choices"`
+	Usage struct {
+		Prompt  *int `json:"prompt_tokens"`
+		Output  *int `json:"completion_tokens"`
+		Details struct {
+			Cached *int `json:"cached_tokens"`
+		} `json:"prompt_tokens_details"`
+	} `json:"usage"`
+	// Timings are llama.cpp's, and Metrics are vLLM's.
+	Timings *struct {
+		Cached       *int     `json:"cache_n"`
+		PromptMs     *float64 `json:"prompt_ms"`
+		GenerationMs *float64 `json:"predicted_ms"`
+	} `json:"timings"`
+	Metrics *struct {
+		QueueMs      *float64 `json:"queue_time_ms"`
+		GenerationMs *float64 `json:"generation_time_ms"`
+	} `json:"metrics"`
+}
+
+func (s *stream) completion(event []byte) (over bool) {
+	var c completion
+	if json.Unmarshal(event, &c) != nil {
+		return s.malformed(event)
+	}
+	if c.Error != nil || c.Object == "error" {
+		return s.fail(rows.ErrorEvent, errors.New(s.client.Quote(event)))
+	}
+	for _, choice := range c.Choices {
+		d := choice.Delta
+		s.generated(choice.Text != "" || d.Content != "", d.Reasoning != "" || d.ReasoningContent != "", choice.Finish)
+	}
+	// No prompt is empty, so all-zero usage is a placeholder and not a count.
+	if u := c.Usage; nonzero(u.Prompt) || nonzero(u.Output) {
+		s.PromptTokens, s.OutputTokens = u.Prompt, u.Output
+		s.CachedTokens = cmp.Or(u.Details.Cached, s.CachedTokens)
+	}
+	if t := c.Timings; t != nil {
+		s.CachedTokens = cmp.Or(s.CachedTokens, t.Cached)
+		s.Server = loadgen.ServerTimes{Prompt: millis(t.PromptMs), Generation: millis(t.GenerationMs)}
+	}
+	if m := c.Metrics; m != nil {
+		s.Server = loadgen.ServerTimes{Queue: millis(m.QueueMs), Generation: millis(m.GenerationMs)}
+	}
+	return false
+}
+
+func nonzero(n *int) bool { return n != nil && *n != 0 }
+
+func millis(ms *float64) *time.Duration {
+	if ms == nil {
+		return nil
+	}
+	return new(time.Duration(*ms * float64(time.Millisecond)))
+}
+
+// Lines is the Format of Ollama's own routes: one JSON object a line.
+func Lines(s *stream, line []byte) (over bool) {
+	if len(bytes.TrimSpace(line)) == 0 {
+		return false
+	}
+	if s.event() {
+		return true
+	}
+	if !s.FirstToken.IsZero() && has(line, `"done":false`) && !has(line, `"error"`) && !has(line, `"thinking"`) && json.Valid(line) {
+		return false
+	}
+	var c struct {
+		Error      any            `json:"error"`
+		Response   string         `json:"response"`
+		Thinking   string         `json:"thinking"`
+		Done       bool           `json:"done"`
+		Reason     string         `json:"done_reason"`
+		Prompt     *int           `json:"prompt_eval_count"`
+		Cached     *int           `json:"prompt_eval_cached_count"`
+		Output     *int           `json:"eval_count"`
+		Load       *time.Duration `json:"load_duration"`
+		Prefill    *time.Duration `json:"prompt_eval_duration"`
+		Generation *time.Duration `json:"eval_duration"`
+		Total      *time.Duration `json:"total_duration"`
+	}
+	if json.Unmarshal(line, &c) != nil {
+		return s.malformed(line)
+	}
+	if c.Error != nil {
+		return s.fail(rows.ErrorEvent, errors.New(s.client.Quote(line)))
+	}
+	if !c.Done || c.Reason == "load" || c.Reason == "unload" { // those two answer no prompt
+		c.Reason = ""
+	}
+	s.generated(c.Response != "", c.Thinking != "", c.Reason)
+	if c.Done {
+		s.PromptTokens, s.OutputTokens, s.CachedTokens = c.Prompt, c.Output, c.Cached
+		s.Server = loadgen.ServerTimes{Load: c.Load, Prompt: c.Prefill, Generation: c.Generation, Total: c.Total}
+	}
+	return c.Done
+}

@@ -1,0 +1,160 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/pairsweep/pairsweep/loadgen"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// A reply is cut off past these allowances, which are many times what any
+// engine needs. The one for the prompt is there because vLLM echoes it.
+const (
+	spareBytes         = 1 << 20
+	bytesPerPromptByte = 8
+	bytesPerToken      = 4 << 10
+	spareEvents        = 256
+	eventsPerToken     = 4
+	// drainTimeout is how long a finished reply may take to end its body and so keep its connection.
+	drainTimeout = 250 * time.Millisecond
+)
+
+// Format reads one line of a streamed reply, and reports whether the reply is over.
+type Format func(s *stream, line []byte) (over bool)
+
+// stream is a reply being read.
+type stream struct {
+	loadgen.Reply
+	client *Client
+	body   io.Reader
+	// now is when the latest bytes were read, taken before any is parsed.
+	now                   time.Time
+	bytesLeft, eventsLeft int
+	readErr               error
+	// partial is the data so far of an event that spans lines.
+	partial []byte
+	// errorNext is set by an "event: error" line.
+	errorNext bool
+	sawEvent  bool
+}
+
+var errOversized = errors.New("the reply is far longer than was asked for")
+
+func (s *stream) Read(p []byte) (int, error) {
+	n, err := s.body.Read(p)
+	if n > 0 {
+		s.now = time.Now()
+	}
+	if s.bytesLeft -= n; s.bytesLeft < 0 {
+		err = errOversized
+	}
+	s.readErr = err
+	return n, err
+}
+
+// lines splits at newlines. What a failed read leaves over is no line.
+func (s *stream) lines(data []byte, atEOF bool) (int, []byte, error) {
+	return bufio.ScanLines(data, atEOF && errors.Is(s.readErr, io.EOF))
+}
+
+func (s *stream) fail(outcome string, err error) (over bool) {
+	s.Outcome, s.Err, s.End = outcome, err, s.now
+	return true
+}
+
+func (s *stream) malformed(data []byte) (over bool) {
+	return s.fail(rows.Malformed, fmt.Errorf("unreadable event: %s", s.client.Quote(data)))
+}
+
+// event counts one event, and reports whether it is one too many.
+func (s *stream) event() (over bool) {
+	s.End, s.sawEvent = s.now, true
+	if s.eventsLeft--; s.eventsLeft < 0 {
+		return s.fail(rows.Oversized, errOversized)
+	}
+	return false
+}
+
+// generated notes an event's text, reasoning and finish reason.
+func (s *stream) generated(text, reasoning bool, finish string) {
+	if s.FirstToken.IsZero() && (text || reasoning || finish != "") {
+		s.FirstToken = s.now
+	}
+	if reasoning && !text {
+		s.ReasoningChunks++
+	}
+	if finish != "" {
+		s.Finish = finish
+	}
+}
+
+// Stream posts body, which asks for at most maxTokens, and times the reply.
+func (c *Client) Stream(ctx context.Context, route string, body []byte, maxTokens int, format Format) loadgen.Reply {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	resp, err := c.Open(ctx, route, body)
+	if err != nil {
+		reply := loadgen.Reply{End: time.Now(), Outcome: rows.NoConnection, Status: Status(err), Err: err}
+		if reply.Status != 0 {
+			reply.Outcome = rows.HTTPStatus
+		} else if ClientLimited(err) {
+			reply.Outcome = rows.ClientLimited
+		}
+		return reply
+	}
+	defer resp.Body.Close()
+	reply := c.readStream(resp.Body, len(body), maxTokens, format)
+	if reply.Outcome == rows.OK {
+		defer time.AfterFunc(drainTimeout, cancel).Stop()
+		_, _ = io.CopyN(io.Discard, resp.Body, 4<<10) // a failure costs only the connection
+	}
+	return reply
+}
+
+func (c *Client) readStream(body io.Reader, promptBytes, maxTokens int, format Format) loadgen.Reply {
+	s := &stream{
+		client: c, body: body,
+		bytesLeft:  spareBytes + bytesPerPromptByte*promptBytes + bytesPerToken*maxTokens,
+		eventsLeft: spareEvents + eventsPerToken*maxTokens,
+	}
+	lines := bufio.NewScanner(s)
+	lines.Buffer(nil, 2*s.bytesLeft+2)
+	lines.Split(s.lines)
+	over := false
+	for !over && lines.Scan() {
+		over = format(s, bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+	}
+	if !over {
+		s.now = time.Now()
+	}
+	switch err := lines.Err(); {
+	case s.Outcome != "":
+	case !over && errors.Is(err, errOversized):
+		s.fail(rows.Oversized, err)
+	case !over && err != nil:
+		s.fail(rows.NoConnection, err)
+	case len(s.partial) > 0:
+		s.malformed(s.partial)
+	case !s.sawEvent:
+		s.fail(rows.Malformed, errors.New("the reply is not a stream of events"))
+	case s.Finish == "":
+		s.fail(rows.NoFinish, errors.New("the reply ended with no finish reason"))
+	case s.Finish == "abort" || s.Finish == "error":
+		s.fail(rows.ErrorEvent, fmt.Errorf("the engine finished with the reason %q", s.Finish))
+	case negative(s.PromptTokens) || negative(s.OutputTokens) || negative(s.CachedTokens):
+		s.fail(rows.Malformed, errors.New("the reply has a negative token count"))
+	default:
+		s.Outcome = rows.OK
+	}
+	return s.Reply
+}
+
+func negative(n *int) bool { return n != nil && *n < 0 }
+
+func has(data []byte, text string) bool { return bytes.Contains(data, []byte(text)) }

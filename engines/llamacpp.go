@@ -1,0 +1,169 @@
+package engines
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/pairsweep/pairsweep/engines/internal/wire"
+	"github.com/pairsweep/pairsweep/loadgen"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+const (
+	// llamaSlots is llama.cpp's own choice. It is passed all the same: left to
+	// itself the server shares one context among its slots, and fails requests under load.
+	llamaSlots = 4
+	// llamaContextStep is the multiple to which it rounds a slot's context up.
+	llamaContextStep = 256
+)
+
+// Ollama's runners print these lines too.
+var (
+	llamaFileType  = regexp.MustCompile(`file type\s+= (?:all )?(\w+)(?: - ([SML])[a-z]+)?`)
+	llamaKVType    = regexp.MustCompile(`K \((\w+)\):.*V \((\w+)\):`)
+	llamaOffloaded = regexp.MustCompile(`offloaded (\d+)/(\d+) layers to GPU`)
+)
+
+func llamacpp() dialect {
+	return dialect{
+		name: "llamacpp",
+		knobs: map[string]knob{
+			keyCache:        {names: []string{"--cache-prompt", "--no-cache-prompt", "LLAMA_ARG_CACHE_PROMPT"}},
+			keyContext:      {names: []string{"-c", "--ctx-size", "LLAMA_ARG_CTX_SIZE"}},
+			keySlots:        {names: []string{"-np", "--parallel", "LLAMA_ARG_N_PARALLEL"}},
+			keyKVType:       {names: []string{"-ctk", "--cache-type-k", "-ctv", "--cache-type-v"}, bootedOnly: true},
+			keyQuantization: {bootedOnly: true},
+			keyVersion:      {},
+		},
+		reserved: map[string]string{
+			"--host": useNothing, "--port": usePort, "--api-key": useKey, "LLAMA_API_KEY": useKey,
+			"-m": useModel, "--model": useModel, "-hf": useModel, "--hf-repo": useModel,
+			"--context-shift": "it would let the engine drop part of a prompt",
+		},
+		validate: validateLlama,
+		launch:   launchLlama,
+		source:   checkpointSource,
+		watched:  []*regexp.Regexp{llamaFileType, llamaKVType, llamaOffloaded},
+		health:   "/health",
+		detect:   ownedBy("llamacpp"),
+		read:     readLlama,
+		// cache_prompt is never sent: it would override the server's own setting.
+		route: "/v1/completions", format: wire.Events, tokenIDs: true, request: fixedLengthRequest, lengthKey: "max_tokens",
+		counters: llamaCounters,
+	}
+}
+
+func validateLlama(arm prereg.Arm) (string, error) {
+	switch ram, set := given(arm, "--cache-ram", "-cram"); {
+	case !arm.Booted():
+	case arm.Context%llamaContextStep != 0:
+		return keyContext, fmt.Errorf("llama.cpp rounds a context up to a multiple of %d: use %d", llamaContextStep, roundUp(arm.Context, llamaContextStep))
+	case arm.PrefixCache == prereg.CacheOff && set && ram.value != "0":
+		return ram.key, fmt.Errorf("%s keeps a cache, and prefix_cache is off: remove one of them", ram)
+	case !strings.HasPrefix(arm.Model, "/") && !strings.HasSuffix(arm.Model, ".gguf"):
+		return keyModel, errors.New("llama.cpp takes the path of a GGUF file, or owner/repo/file.gguf on Hugging Face")
+	}
+	return "", nil
+}
+
+func roundUp(n, step int) int { return (n + step - 1) / step * step }
+
+func launchLlama(p *plan) {
+	arm := p.arm
+	p.add("-m", p.model.argument, "--host", p.listen, "--port", strconv.Itoa(p.spec.Port), "--metrics")
+	p.set(p.model.name, "--alias", "-a")
+	slotNames := []string{"-np", "--parallel", "LLAMA_ARG_N_PARALLEL"}
+	slots, tokens := cmp.Or(arm.Slots, givenInt(arm, slotNames...), llamaSlots), roundUp(p.context(), llamaContextStep)
+	if arm.Slots > 0 || tokens > 0 {
+		p.set(number(slots), slotNames...)
+	}
+	contextNames := []string{"-c", "--ctx-size", "LLAMA_ARG_CTX_SIZE"}
+	p.set(number(slots*tokens), contextNames...) // it is divided among the slots
+	if arm.PrefixCache == prereg.CacheOff {
+		p.add("--no-cache-prompt")
+		p.set("0", "--cache-ram", "-cram")
+	}
+	p.set(arm.KVType, "-ctk", "--cache-type-k")
+	p.set(arm.KVType, "-ctv", "--cache-type-v")
+	if p.spec.CardUUID != "" {
+		p.set("999", "-ngl", "--gpu-layers", "--n-gpu-layers", "LLAMA_ARG_N_GPU_LAYERS")
+	}
+	if arm.KVType != "" || arm.Quantization != "" {
+		p.set("4", "-lv", "--verbosity", "--log-verbosity") // the level at which it logs them
+	}
+	p.kvTokens = cmp.Or(givenInt(arm, contextNames...), slots*tokens)
+	p.kvType = cmp.Or(arm.KVType, givenText(arm, "-ctk", "--cache-type-k"))
+	p.setenv("LLAMA_API_KEY", p.key)
+}
+
+func readLlama(ctx context.Context, e *Engine, _ listedModel) error {
+	var props struct {
+		Slots    int    `json:"total_slots"`
+		Build    string `json:"build_info"`
+		Defaults struct {
+			Context int `json:"n_ctx"`
+		} `json:"default_generation_settings"`
+	}
+	if err := e.client.Get(ctx, "/props", &props); err != nil {
+		return err
+	}
+	s := &e.serveline
+	s.FixedOutput, s.Version, s.Slots, s.Context = true, text(props.Build), positive(props.Slots), positive(props.Defaults.Context)
+	if e.arm.KVType != "" || e.arm.Quantization != "" {
+		e.awaitLog(ctx, llamaKVType)
+	}
+	s.Quantization = text(strings.TrimSuffix(e.log.Find(llamaFileType, 1)+"_"+e.log.Find(llamaFileType, 2), "_"))
+	s.KVType, s.OnCard = llamaLoggedKVType(e), allOffloaded(e)
+
+	// No route tells whether the cache is on, so see. The second prompt extends
+	// the first, which is the only reuse that a recurrent model can show.
+	ids := make([]int32, 36)
+	for i := range ids {
+		ids[i] = 100 + rand.Int32N(150)
+	}
+	if _, err := e.try(ctx, loadgen.Prompt{TokenIDs: ids[:32], MaxOutputTokens: 1}); err != nil {
+		return err
+	}
+	reply, err := e.try(ctx, loadgen.Prompt{TokenIDs: ids, MaxOutputTokens: 1})
+	// On a server that others use, a miss may be their doing.
+	if cached := reply.CachedTokens; cached != nil && (*cached > 0 || e.arm.Booted()) {
+		s.PrefixCache = new(*cached > 0)
+	}
+	return err
+}
+
+func llamaLoggedKVType(e *Engine) *rows.Text {
+	k, v := e.log.Find(llamaKVType, 1), e.log.Find(llamaKVType, 2)
+	if k != v {
+		return text(k + "/" + v)
+	}
+	return text(k)
+}
+
+func allOffloaded(e *Engine) *bool {
+	if all := e.log.Find(llamaOffloaded, 2); all != "" {
+		return new(e.log.Find(llamaOffloaded, 1) == all)
+	}
+	return nil
+}
+
+func llamaCounters(ctx context.Context, client *wire.Client) (*rows.Counters, error) {
+	const output, running, waiting = "llamacpp:tokens_predicted_total", "llamacpp:requests_processing", "llamacpp:requests_deferred"
+	m, err := client.Scrape(ctx, output, running, waiting)
+	if err != nil {
+		return nil, err
+	}
+	// Its prompt total leaves cached tokens out, so it is not read.
+	c := &rows.Counters{OutputTokens: m.Sum(output), InFlight: plus(m.Sum(running), m.Sum(waiting))}
+	if started := count(m.Header.Get("Process-Start-Time-Unix")); started != nil {
+		c.ProcessStartUnix = new(float64(*started))
+	}
+	return c, nil
+}

@@ -1,0 +1,168 @@
+package engines
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pairsweep/pairsweep/engines/internal/weights"
+	"github.com/pairsweep/pairsweep/engines/internal/wire"
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/prereg"
+)
+
+// Its runners differ by version and by model, and so do their logs.
+var (
+	ollamaSlots  = regexp.MustCompile(`(?:\bParallel:|\s-np |\s--parallel )(\d+)`)
+	ollamaKVType = regexp.MustCompile(`\b(KvCacheType):(\w*)`)
+	ollamaLoad   = regexp.MustCompile(`Operation:commit|starting llama[- ]server`)
+)
+
+func ollama() dialect {
+	return dialect{
+		name: "ollama",
+		knobs: map[string]knob{
+			keyCache:        {},
+			keyContext:      {names: []string{"OLLAMA_CONTEXT_LENGTH"}},
+			keySlots:        {names: []string{"OLLAMA_NUM_PARALLEL"}, bootedOnly: true},
+			keyKVType:       {names: []string{"OLLAMA_KV_CACHE_TYPE"}, bootedOnly: true},
+			keyQuantization: {},
+			keyVersion:      {},
+		},
+		reserved: map[string]string{"OLLAMA_HOST": usePort},
+		validate: validateOllama,
+		launch:   launchOllama,
+		source:   storeSource,
+		watched:  []*regexp.Regexp{ollamaSlots, ollamaKVType, ollamaLoad, llamaKVType, llamaOffloaded},
+		health:   "/api/version",
+		detect: func(ctx context.Context, client *wire.Client, _ []listedModel) bool {
+			// Front ends have a version route too, but no list of loaded models.
+			var loaded struct{ Models *[]any }
+			return ollamaVersion(ctx, client) != "" && client.Get(ctx, "/api/ps", &loaded) == nil && loaded.Models != nil
+		},
+		sameModel: sameOllamaModel,
+		read:      readOllama,
+		digest: func(ctx context.Context, e *Engine) (string, error) {
+			m, err := ollamaModel(ctx, e, "/api/tags")
+			return cmp.Or(m, new(loadedModel)).Digest, err
+		},
+		alwaysCaches: true,
+		route:        "/api/generate", format: wire.Lines, request: ollamaRequest, lengthKey: "num_predict", lengthIn: "options",
+		watch: watchReloads,
+	}
+}
+
+func sameOllamaModel(a, b string) bool {
+	return strings.EqualFold(weights.FullName(a), weights.FullName(b))
+}
+
+func validateOllama(arm prereg.Arm) (string, error) {
+	switch {
+	case len(arm.Args) > 0:
+		return keyArgs, errors.New("ollama serve takes no arguments: set its OLLAMA_ variables in env")
+	case arm.Model != "" && (!filepath.IsLocal(arm.Model) || strings.ContainsAny(arm.Model, " \t")):
+		return keyModel, errors.New("must be a name such as qwen2.5:1.5b; import a file with `ollama create` first")
+	}
+	return "", nil
+}
+
+func launchOllama(p *plan) {
+	arm := p.arm
+	if !slices.Contains(p.program, "serve") {
+		p.add("serve")
+	}
+	p.setenv("OLLAMA_HOST", net.JoinHostPort(p.listen, strconv.Itoa(p.spec.Port)))
+	p.setenv("OLLAMA_NOPRUNE", "1") // or it would delete files from the user's store as it starts
+	p.setenv("OLLAMA_NO_CLOUD", "1")
+	p.setenv("OLLAMA_CONTEXT_LENGTH", number(p.context()))
+	p.setenv("OLLAMA_NUM_PARALLEL", number(arm.Slots))
+	p.setenv("OLLAMA_KV_CACHE_TYPE", arm.KVType)
+	if strings.HasPrefix(arm.KVType, "q") { // without it a quantised cache silently stays f16
+		p.setenv("OLLAMA_FLASH_ATTENTION", "1")
+	}
+	p.kvTokens = cmp.Or(givenInt(arm, "OLLAMA_CONTEXT_LENGTH"), p.context()) * cmp.Or(arm.Slots, givenInt(arm, "OLLAMA_NUM_PARALLEL"), 1)
+	p.kvType = cmp.Or(arm.KVType, arm.Env["OLLAMA_KV_CACHE_TYPE"])
+}
+
+func ollamaRequest(e *Engine) object {
+	options := object{"temperature": 0}
+	// Another context than the loaded one makes it load the model anew.
+	if e.arm.Context > 0 {
+		options["num_ctx"] = e.arm.Context
+	}
+	var keep any = -1
+	if !e.arm.Booted() { // the user's own server gets its memory back after the run
+		keep = "30m"
+	}
+	return object{"model": e.model, "stream": true, "raw": true, "truncate": false, "shift": false, "keep_alive": keep, "options": options}
+}
+
+func ollamaVersion(ctx context.Context, client *wire.Client) string {
+	var about struct{ Version string }
+	_ = client.Get(ctx, "/api/version", &about) // empty is unknown
+	return about.Version
+}
+
+// loadedModel is an entry of /api/ps.
+type loadedModel struct {
+	Name, Digest string
+	Size         int64
+	OnCard       int64 `json:"size_vram"`
+	Context      int   `json:"context_length"`
+	Details      struct {
+		Quantization string `json:"quantization_level"`
+	}
+}
+
+// ollamaModel finds the engine's model under a route that lists models. It is nil if it is not there.
+func ollamaModel(ctx context.Context, e *Engine, route string) (*loadedModel, error) {
+	var list struct{ Models []loadedModel }
+	if err := e.client.Get(ctx, route, &list); err != nil {
+		return nil, err
+	}
+	for _, m := range list.Models {
+		if sameOllamaModel(m.Name, e.model) {
+			return &m, nil
+		}
+	}
+	return nil, nil
+}
+
+func readOllama(ctx context.Context, e *Engine, _ listedModel) error {
+	e.options.say("loading %s", e.model)
+	// With no prompt it only loads. The other fields are those of every later
+	// request, since a difference in some of them would load the model again.
+	load := ollamaRequest(e)
+	load["stream"] = false
+	if err := e.client.Post(ctx, "/api/generate", load, nil); err != nil {
+		return err
+	}
+	m, err := ollamaModel(ctx, e, "/api/ps")
+	if err != nil {
+		return err
+	} else if m == nil {
+		return fault.BadInput.Errorf("Ollama does not list %q as loaded after loading it; a cloud model cannot be measured", e.model)
+	}
+	e.loaded = m
+	s := &e.serveline
+	s.Version, s.ModelDigest = text(ollamaVersion(ctx, e.client)), text(m.Digest)
+	s.PrefixCache, s.Context = new(true), positive(m.Context)
+	if m.Details.Quantization != "unknown" {
+		s.Quantization = text(m.Details.Quantization)
+	}
+	e.awaitLog(ctx, ollamaSlots)
+	s.Slots = count(e.log.Find(ollamaSlots, 1))
+	if s.KVType = llamaLoggedKVType(e); s.KVType == nil && e.log.Find(ollamaKVType, 1) != "" {
+		s.KVType = text(cmp.Or(e.log.Find(ollamaKVType, 2), "f16"))
+	}
+	if all := allOffloaded(e); m.Size > 0 {
+		s.OnCard = new(m.OnCard >= m.Size && (all == nil || *all))
+	}
+	return nil
+}

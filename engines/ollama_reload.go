@@ -1,0 +1,89 @@
+package engines
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/pairsweep/pairsweep/loadgen"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// slowLoad is the load_duration from which a reply is suspected of a reload.
+// Finding a model that is already loaded takes up to a few tenths of a second.
+const slowLoad = time.Second
+
+// served is the span in which Ollama worked on a request, after its wait for the model.
+type served struct {
+	from, to time.Time
+	load     time.Duration
+}
+
+// reloads looks for signs that Ollama loaded the model again, which empties its cache.
+type reloads struct {
+	engine *Engine
+	loaded loadedModel
+	logged int
+
+	mu    sync.Mutex
+	spans []served
+}
+
+func watchReloads(e *Engine) watcher {
+	r := &reloads{engine: e, loaded: *e.loaded, logged: e.log.Count(ollamaLoad)}
+	return watcher{r.saw, r.check}
+}
+
+func (r *reloads) saw(reply loadgen.Reply) {
+	t := reply.Server
+	if t.Load == nil || t.Total == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.spans = append(r.spans, served{reply.End.Add(*t.Load - *t.Total), reply.End, *t.Load})
+}
+
+func (r *reloads) check(ctx context.Context) *rows.Fault {
+	r.mu.Lock()
+	spans := r.spans
+	r.spans = nil
+	r.mu.Unlock()
+
+	var detail string
+	switch logged := r.engine.log.Count(ollamaLoad); {
+	case logged > r.logged:
+		detail, r.logged = "Ollama's log shows that it loaded a model again", logged
+	case logged == 0: // with no log to go by
+		if load := reloadIn(spans); load > 0 {
+			detail = fmt.Sprintf("a request waited %.1f s for Ollama to load the model", load.Seconds())
+		}
+	}
+	switch now, err := ollamaModel(ctx, r.engine, "/api/ps"); {
+	case err != nil: // whether it answers at all has been checked
+	case now == nil:
+		detail = "Ollama has unloaded the model"
+	case now.Digest != r.loaded.Digest || now.Context != r.loaded.Context:
+		detail = "Ollama now holds the model with another digest or context than at the start"
+	}
+	if detail == "" {
+		return nil
+	}
+	return &rows.Fault{Kind: rows.FaultReload, Detail: rows.Text(detail)}
+}
+
+// reloadIn returns the longest wait that can only have been a reload, or 0. In
+// overload load_duration also holds time in the scheduler's queue, but then
+// other requests are being served meanwhile, and during a reload none is.
+func reloadIn(spans []served) (load time.Duration) {
+	for _, suspect := range spans {
+		during := suspect.from.Add(-slowLoad / 2)
+		busy := func(s served) bool { return s.from.Before(during) && s.to.After(during) }
+		if suspect.load >= max(slowLoad, load) && !slices.ContainsFunc(spans, busy) {
+			load = suspect.load
+		}
+	}
+	return load
+}

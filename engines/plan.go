@@ -1,0 +1,147 @@
+package engines
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pairsweep/pairsweep/engines/internal/host"
+	"github.com/pairsweep/pairsweep/prereg"
+)
+
+// serveFunc starts an engine's log, and returns what serves it in this process.
+type serveFunc func(log io.Writer) func(context.Context, net.Listener) error
+
+// plan is one launch of an arm. A dialect's launch reads the first half and fills in the rest.
+type plan struct {
+	arm   prereg.Arm
+	model source
+	// program is the arm's command, or its image's entrypoint.
+	program []string
+	// listen is the address that the engine must bind.
+	listen, key string
+	// wantedContext is what the workload needs.
+	wantedContext int
+
+	spec host.Spec
+	// zeroCached is set when the engine was told to report cached tokens, so that a missing count is 0.
+	zeroCached bool
+	// kvTokens and kvType size the KV cache, for the estimate of fit. Zero tokens is unknown.
+	kvTokens int
+	kvType   string
+}
+
+func (d dialect) plan(arm prereg.Arm, o Options, model source, image host.Image, port int, key string) *plan {
+	p := &plan{
+		arm: arm, model: model, program: arm.Command, listen: "127.0.0.1", key: key, wantedContext: o.ContextTokens,
+		spec: host.Spec{
+			Args: slices.Clone(arm.Command), CardUUID: o.CardUUID, Port: port,
+			Image: image.ID, RunID: o.RunID, Mounts: slices.Concat(model.mounts, mountsOf(arm)), AsUser: model.asUser,
+		},
+	}
+	if arm.Image != "" {
+		p.program, p.listen = image.Entrypoint, "0.0.0.0"
+	}
+	d.launch(p)
+	p.add(arm.Args...)
+	for _, name := range slices.Sorted(maps.Keys(arm.Env)) {
+		p.spec.Env = append(p.spec.Env, name+"="+arm.Env[name])
+	}
+	p.spec.Env = append(p.spec.Env, model.env...) // these were worked out from the arm's own
+	return p
+}
+
+func (p *plan) add(args ...string) { p.spec.Args = append(p.spec.Args, args...) }
+
+// set passes a flag by its first name, unless the value is empty or the arm passes it itself.
+func (p *plan) set(value string, names ...string) {
+	if _, own := given(p.arm, names...); value != "" && !own {
+		p.add(names[0], value)
+	}
+}
+
+// setenv sets a variable that is not empty. The arm's own env overrides it.
+func (p *plan) setenv(name, value string) {
+	if value != "" {
+		p.spec.Env = append(p.spec.Env, name+"="+value)
+	}
+}
+
+// context is the arm's own, or else as much of what the workload needs as the model takes.
+func (p *plan) context() int {
+	return cmp.Or(p.arm.Context, min(p.wantedContext, cmp.Or(p.model.shape.Context, p.wantedContext)))
+}
+
+// number spells a setting out, and is empty for one that is not stated.
+func number(n int) string {
+	if n <= 0 {
+		return ""
+	}
+	return strconv.Itoa(n)
+}
+
+// passed is a flag or variable that an arm hands to its engine itself.
+type passed struct {
+	// key is the arm's YAML key that holds it.
+	key, name, value string
+}
+
+func (p passed) String() string {
+	if p.key == keyEnv {
+		return p.name + "=" + p.value
+	}
+	return strings.TrimSpace(p.name + " " + p.value)
+}
+
+// allPassed lists an arm's variables and flags, the one that wins last.
+func allPassed(arm prereg.Arm) []passed {
+	var all []passed
+	for _, name := range slices.Sorted(maps.Keys(arm.Env)) {
+		all = append(all, passed{keyEnv, name, arm.Env[name]})
+	}
+	flags := func(key string, words []string) {
+		for i, word := range words {
+			name, value, joined := strings.Cut(word, "=")
+			if !joined && i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") {
+				value = words[i+1]
+			}
+			// In a command, -m and -c belong to the python or sh that starts the engine.
+			if strings.HasPrefix(name, "--") || strings.HasPrefix(name, "-") && (key == keyArgs || i == 0 || !interpreter(words[i-1])) {
+				all = append(all, passed{key, strings.ReplaceAll(name, "_", "-"), value})
+			}
+		}
+	}
+	flags(keyCommand, arm.Command)
+	flags(keyArgs, arm.Args)
+	return all
+}
+
+func interpreter(program string) bool {
+	return strings.HasSuffix(program, "sh") || strings.Contains(program, "python")
+}
+
+// given returns the flag or variable of one of these names that the arm passes itself.
+func given(arm prereg.Arm, names ...string) (passed, bool) {
+	for _, p := range slices.Backward(allPassed(arm)) {
+		if slices.Contains(names, p.name) {
+			return p, true
+		}
+	}
+	return passed{}, false
+}
+
+func givenText(arm prereg.Arm, names ...string) string {
+	p, _ := given(arm, names...)
+	return p.value
+}
+
+// givenInt is 0 unless the arm passes a number above zero.
+func givenInt(arm prereg.Arm, names ...string) int {
+	n, _ := strconv.Atoi(givenText(arm, names...))
+	return max(n, 0)
+}

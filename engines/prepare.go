@@ -1,0 +1,147 @@
+package engines
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"unicode"
+
+	"github.com/pairsweep/pairsweep/engines/internal/host"
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/prereg"
+)
+
+// Reachable is the quick part of Prepare. It downloads nothing and starts nothing.
+func Reachable(ctx context.Context, arm prereg.Arm) error {
+	if !arm.Booted() {
+		_, err := Prepare(ctx, arm, Options{})
+		return err
+	}
+	d, err := resolve(arm)
+	if err == nil {
+		err = d.present(arm)
+	}
+	if err != nil || arm.Image == "" {
+		return err
+	}
+	docker, err := host.Connect(ctx)
+	if err == nil {
+		docker.Close()
+	}
+	return err
+}
+
+// present checks that what a booted arm names on this machine is there.
+func (d dialect) present(arm prereg.Arm) error {
+	if _, err := apiKey(arm); err != nil {
+		return err
+	}
+	if len(arm.Command) > 0 {
+		if _, err := exec.LookPath(arm.Command[0]); err != nil {
+			return fault.BadInput.Errorf("the command %q cannot be run: %w", arm.Command[0], errors.Unwrap(err))
+		}
+	}
+	for _, m := range mountsOf(arm) {
+		if _, err := os.Stat(m.Host); err != nil {
+			return fault.BadInput.Errorf("a mount cannot be used: %w", err)
+		}
+	}
+	_, err := d.findModel(arm)
+	return err
+}
+
+func apiKey(arm prereg.Arm) (string, error) {
+	if arm.APIKeyEnv == "" {
+		return "", nil
+	}
+	// The name is not quoted unless it looks like one: people paste the key itself there.
+	name := "that api_key_env names"
+	if !strings.ContainsFunc(arm.APIKeyEnv, func(r rune) bool { return r != '_' && !unicode.IsUpper(r) && !unicode.IsDigit(r) }) {
+		name = arm.APIKeyEnv
+	}
+	key := strings.TrimSpace(os.Getenv(arm.APIKeyEnv))
+	if key == "" {
+		return "", fault.BadInput.Errorf("the variable %s is not set: export it with the engine's key", name)
+	} else if strings.ContainsFunc(key, unicode.IsControl) {
+		return "", fault.BadInput.Errorf("the variable %s holds a line break or another control character", name)
+	}
+	return key, nil
+}
+
+// Prepare does, once before a run, all that could fail before a boot: it checks
+// the arm, pulls its image and model, and returns the pins that it found.
+func Prepare(ctx context.Context, arm prereg.Arm, o Options) (pins prereg.Pins, err error) {
+	defer func() { err = interrupted(ctx, err) }()
+	d, err := resolve(arm)
+	if err != nil {
+		return pins, err
+	}
+	if !arm.Booted() {
+		e := newEngine(d, arm, o)
+		defer e.closeClient()
+		if _, err := e.attach(ctx); err != nil || e.dialect.digest == nil {
+			return pins, e.explain(err)
+		}
+		pins.ManifestDigest, err = e.dialect.digest(ctx, e)
+		return pins, e.explain(err)
+	}
+	model, image, err := d.gather(ctx, arm, o)
+	if err == nil && model.pins != nil {
+		o.say("hashing %s", arm.Model)
+		pins, err = model.pins(ctx, o.meter("hashing "+arm.Model))
+	}
+	pins.ImageDigest = image.Digest
+	return pins, fault.BadInput.Wrap(err)
+}
+
+// gather brings a booted arm's image and model onto this machine.
+func (d dialect) gather(ctx context.Context, arm prereg.Arm, o Options) (model source, image host.Image, err error) {
+	if err := d.present(arm); err != nil {
+		return model, image, err
+	}
+	if arm.Image != "" {
+		if image, err = pullImage(ctx, arm.Image, o); err != nil {
+			return model, image, fault.Failed.Wrap(err)
+		}
+	}
+	model, err = d.fetchModel(ctx, arm, o)
+	return model, image, fault.Failed.Wrap(err)
+}
+
+func pullImage(ctx context.Context, name string, o Options) (host.Image, error) {
+	docker, err := host.Connect(ctx)
+	if err != nil {
+		return host.Image{}, err
+	}
+	defer docker.Close()
+	if image, err := docker.Image(ctx, name); !errors.Is(err, host.ErrNoImage) {
+		return image, err
+	}
+	o.say("pulling %s", name)
+	if err := docker.Pull(ctx, name, o.meter("pulling "+name)); err != nil {
+		return host.Image{}, err
+	}
+	return docker.Image(ctx, name)
+}
+
+// interrupted keeps what a cancelled ctx broke from being blamed on the input.
+func interrupted(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil && !errors.Is(err, ctx.Err()) {
+		return fmt.Errorf("%w (%s)", ctx.Err(), err.Error())
+	}
+	return err
+}
+
+// RemoveOrphans removes the containers of runs whose process has died, and no
+// others. It returns their names. With no Docker daemon it fails with a fault.Refused.
+func RemoveOrphans(ctx context.Context) ([]string, error) {
+	docker, err := host.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer docker.Close()
+	return docker.RemoveOrphans(ctx)
+}

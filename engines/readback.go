@@ -1,0 +1,125 @@
+package engines
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// setting is what an arm states and what its engine says. Empty is not stated, or not read.
+type setting struct{ key, stated, read string }
+
+// settings lists what the arm states, beside the serveline.
+func settings(arm prereg.Arm, s rows.Serveline) []setting {
+	cache := setting{key: keyCache}
+	if arm.PrefixCache != prereg.CacheDefeated { // that is done to the prompts, not to the engine
+		cache.stated = arm.PrefixCache
+	}
+	if s.PrefixCache != nil {
+		cache.read = map[bool]string{true: prereg.CacheOn, false: prereg.CacheOff}[*s.PrefixCache]
+	}
+	return slices.DeleteFunc([]setting{
+		{keyVersion, strings.TrimPrefix(arm.Version, "v"), strings.TrimPrefix(spell(s.Version), "v")},
+		cache,
+		{keyCapacity, number(arm.CapacityTokens), spell(s.CapacityTokens)},
+		{keyBlockSize, number(arm.BlockSize), spell(s.BlockSize)},
+		{keyContext, number(arm.Context), spell(s.Context)},
+		{keySlots, number(arm.Slots), spell(s.Slots)},
+		{keyQuantization, arm.Quantization, spell(s.Quantization)},
+		{keyKVType, arm.KVType, spell(s.KVType)},
+	}, func(s setting) bool { return s.stated == "" })
+}
+
+func statedSettings(arm prereg.Arm) []setting { return settings(arm, rows.Serveline{}) }
+
+// ReadBack is the gate "read_back": every setting that the arm states equals what its engine says.
+func (e *Engine) ReadBack() rows.Gate {
+	all := settings(e.arm, e.serveline)
+	// A tag or a model's name can move between two boots of one run.
+	for _, pin := range []setting{
+		{"image_digest", bareDigest(e.arm.Pins.ImageDigest), bareDigest(spell(e.serveline.ImageDigest))},
+		{"manifest_digest", bareDigest(e.arm.Pins.ManifestDigest), bareDigest(spell(e.serveline.ModelDigest))},
+	} {
+		if pin.stated != "" && pin.read != "" {
+			all = append(all, pin)
+		}
+	}
+	gate, unread := compare("read_back", e.arm, all)
+	switch gate.Result {
+	case rows.GateFail:
+		gate.Mend = "start the engine as the protocol states, or state what the engine says"
+		if e.serveline.CacheStep != nil {
+			gate.Mend += "; this model raises the block size, which changes the capacity"
+		}
+	case rows.GateUnavailable:
+		gate.Mend = rows.Text("leave " + strings.Join(unread, " and ") + " out of the arm, or let the harness read the engine's own routes and log")
+		if !e.arm.Booted() && slices.Equal(unread, []string{keyCache}) {
+			gate.Required, gate.Mend = false, "nothing: the cached tokens of the requests themselves decide"
+		}
+	}
+	return gate
+}
+
+// compare makes a required gate of settings, and lists those that were not read.
+func compare(id string, arm prereg.Arm, all []setting) (gate rows.Gate, unread []string) {
+	var equal, other []string
+	gate = rows.Gate{ID: id, Arm: arm.Name, Result: rows.GatePass, Required: true, Reading: "nothing is stated"}
+	for _, s := range all {
+		switch {
+		case s.read == "":
+			unread, other = append(unread, s.key), append(other, fmt.Sprintf("%s is stated as %s and cannot be read", s.key, s.stated))
+		case strings.EqualFold(s.read, s.stated):
+			equal = append(equal, s.key+" "+s.read)
+		default:
+			gate.Result, other = rows.GateFail, append(other, fmt.Sprintf("%s is %s, not %s", s.key, s.read, s.stated))
+		}
+	}
+	if len(other) > 0 {
+		gate.Reading = rows.Text(strings.Join(other, "; "))
+	} else if len(equal) > 0 {
+		gate.Reading = rows.Text(strings.Join(equal, ", "))
+	}
+	if len(unread) > 0 && gate.Result == rows.GatePass {
+		gate.Result = rows.GateUnavailable
+	}
+	return gate, unread
+}
+
+// These turn readings into a serveline's values, where what is empty is unknown, and back.
+
+func text(s string) *rows.Text {
+	if s == "" {
+		return nil
+	}
+	return new(rows.Text(s))
+}
+
+func positive(n int) *int {
+	if n <= 0 {
+		return nil
+	}
+	return &n
+}
+
+func count(s string) *int {
+	n, _ := strconv.Atoi(s)
+	return positive(n)
+}
+
+func plus(a, b *float64) *float64 {
+	if a == nil || b == nil {
+		return nil
+	}
+	return new(*a + *b)
+}
+
+func spell[T any](v *T) string {
+	if v == nil {
+		return ""
+	}
+	return fmt.Sprint(*v)
+}

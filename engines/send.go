@@ -1,0 +1,96 @@
+package engines
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/pairsweep/pairsweep/engines/internal/wire"
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/loadgen"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// trialTimeout leaves a server time to load its model on demand.
+const trialTimeout = 2 * time.Minute
+
+// shapeRequests encodes once what all requests share. The answer's length comes
+// first, where Send can find it without decoding the prompt.
+func (e *Engine) shapeRequests() {
+	d := e.dialect
+	fields := d.request(e)
+	members := func(fields any) []byte {
+		encoded, _ := json.Marshal(fields) // a dialect's fields always encode
+		return encoded[1 : len(encoded)-1]
+	}
+	e.head, e.middle = fmt.Appendf(nil, `{%q:`, d.lengthKey), nil
+	if d.lengthIn != "" {
+		e.head = fmt.Appendf(nil, `{%q:%s`, d.lengthIn, e.head)
+		e.middle = fmt.Appendf(nil, `,%s}`, members(fields[d.lengthIn]))
+		delete(fields, d.lengthIn)
+	}
+	e.middle = fmt.Appendf(e.middle, `,%s,"prompt":`, members(fields))
+}
+
+// Encode builds a request's body.
+func (e *Engine) Encode(p loadgen.Prompt) []byte {
+	body := make([]byte, 0, len(e.head)+len(e.middle)+len(p.Text)+7*len(p.TokenIDs)+32)
+	// Some engines take 0 for no limit.
+	body = append(strconv.AppendInt(append(body, e.head...), int64(max(p.MaxOutputTokens, 1)), 10), e.middle...)
+	if len(p.TokenIDs) == 0 {
+		quoted, _ := json.Marshal(p.Text) // a string always encodes
+		return append(append(body, quoted...), '}')
+	}
+	separator := byte('[')
+	for _, id := range p.TokenIDs {
+		body, separator = strconv.AppendInt(append(body, separator), int64(id), 10), ','
+	}
+	return append(body, "]}"...)
+}
+
+// Send posts a body from Encode once, and reads the reply to its end.
+func (e *Engine) Send(ctx context.Context, body []byte) loadgen.Reply {
+	length, _, _ := bytes.Cut(bytes.TrimPrefix(body, e.head), []byte(","))
+	maxTokens, _ := strconv.Atoi(string(length))
+	reply := e.client.Stream(ctx, e.dialect.route, body, maxTokens, e.dialect.format)
+	if reply.CachedTokens == nil && reply.PromptTokens != nil && e.zeroCached.Load() {
+		reply.CachedTokens = new(0)
+	}
+	if e.watcher.saw != nil {
+		e.watcher.saw(reply)
+	}
+	return reply
+}
+
+// AssumeZeroCached makes a usage block with no cached count mean 0 and not
+// unknown. Call it once the engine has been seen to report such counts.
+func (e *Engine) AssumeZeroCached() { e.zeroCached.Store(true) }
+
+func trialPrompt() loadgen.Prompt { return loadgen.Prompt{Text: "Hello", MaxOutputTokens: 1} }
+
+// try sends one request while the engine is being read back.
+func (e *Engine) try(ctx context.Context, p loadgen.Prompt) (loadgen.Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
+	defer cancel()
+	reply := e.Send(ctx, e.Encode(p))
+	if reply.Outcome == rows.OK {
+		return reply, nil
+	}
+	return reply, fault.BadInput.Wrap(fmt.Errorf("a first request to %s for the model %q failed: %w", e.dialect.route, e.model, reply.Err))
+}
+
+// Counters reads the engine's totals since it started. It returns nil, nil for an engine with no metrics.
+func (e *Engine) Counters(ctx context.Context) (*rows.Counters, error) {
+	if e.dialect.counters == nil {
+		return nil, nil
+	}
+	counters, err := e.dialect.counters(ctx, e.client)
+	if errors.Is(err, wire.ErrNoMetrics) {
+		return nil, nil
+	}
+	return counters, err
+}

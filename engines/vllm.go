@@ -1,0 +1,209 @@
+package engines
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pairsweep/pairsweep/engines/internal/wire"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+const (
+	vllmBlockTokens = 16
+	vllmCacheConfig = "vllm:cache_config_info"
+)
+
+var (
+	vllmQuantization = regexp.MustCompile(`\bquantization=([\w-]+), `)
+	vllmSlots        = regexp.MustCompile(`'max_num_seqs': (\d+)`)
+	vllmCacheStep    = regexp.MustCompile(`Setting attention block size to (\d+) tokens`)
+)
+
+func vllm() dialect {
+	return dialect{
+		name: "vllm",
+		knobs: map[string]knob{
+			keyCache:        {names: []string{"--enable-prefix-caching", "--no-enable-prefix-caching"}},
+			keyCapacity:     {names: []string{"--num-gpu-blocks-override", "--kv-cache-memory-bytes"}},
+			keyBlockSize:    {names: []string{"--block-size"}},
+			keyContext:      {names: []string{"--max-model-len"}},
+			keySlots:        {names: []string{"--max-num-seqs"}, bootedOnly: true},
+			keyQuantization: {names: []string{"--quantization", "-q"}, bootedOnly: true},
+			keyKVType:       {names: []string{"--kv-cache-dtype"}},
+			keyVersion:      {},
+		},
+		reserved: map[string]string{
+			"--host": useNothing, "--uds": useNothing, "--port": usePort, "--model": useModel, "--api-key": useKey, "VLLM_API_KEY": useKey,
+			"--disable-log-stats":               "it would stop the cache counters",
+			"--no-enable-prompt-tokens-details": "it would hide each request's cached tokens",
+		},
+		validate: validateVLLM,
+		launch:   launchVLLM,
+		source:   checkpointSource,
+		watched:  []*regexp.Regexp{vllmQuantization, vllmSlots, vllmCacheStep},
+		health:   "/health",
+		detect:   ownedBy("vllm", simOwner),
+		read:     readVLLM,
+		route:    "/v1/completions", format: wire.Events, tokenIDs: true, request: fixedLengthRequest, lengthKey: "max_tokens",
+		counters: vllmCounters,
+	}
+}
+
+func vllmBlockSize(arm prereg.Arm) int {
+	return cmp.Or(arm.BlockSize, givenInt(arm, "--block-size"), vllmBlockTokens)
+}
+
+func validateVLLM(arm prereg.Arm) (string, error) {
+	if !arm.Booted() || arm.CapacityTokens == 0 {
+		return "", nil
+	}
+	if block := vllmBlockSize(arm); arm.CapacityTokens%block != 0 {
+		return keyCapacity, fmt.Errorf("%d is not a whole number of %d-token blocks: use %d", arm.CapacityTokens, block, (arm.CapacityTokens/block+1)*block)
+	}
+	if tokens := cmp.Or(arm.Context, givenInt(arm, "--max-model-len")); tokens > arm.CapacityTokens {
+		return keyContext, fmt.Errorf("one request of %d tokens does not fit a pool of %d: lower the context or raise capacity_tokens", tokens, arm.CapacityTokens)
+	}
+	return "", nil
+}
+
+func launchVLLM(p *plan) {
+	arm := p.arm
+	switch program := strings.Join(p.program, " "); {
+	case strings.Contains(program, "api_server"): // the entrypoint of older images
+		p.add("--model")
+	case filepath.Base(program) == "vllm":
+		p.add("serve")
+	case program == "" && arm.Image != "":
+		p.add("vllm", "serve")
+	}
+	p.add(p.model.argument, "--host", p.listen, "--port", strconv.Itoa(p.spec.Port), "--enable-prompt-tokens-details")
+	p.zeroCached = true // older versions leave a zero out
+	p.set(p.model.name, "--served-model-name")
+	if _, other := given(arm, "--tokenizer"); !other { // the revision would be taken for that repository's too
+		p.set(p.model.commit, "--revision")
+	}
+	// Its default differs by model and version.
+	if _, chosen := given(arm, "--enable-prefix-caching", "--no-enable-prefix-caching"); !chosen && arm.PrefixCache == prereg.CacheOff {
+		p.add("--no-enable-prefix-caching")
+	} else if !chosen {
+		p.add("--enable-prefix-caching")
+	}
+
+	tokens, block := p.context(), arm.BlockSize
+	if arm.CapacityTokens > 0 {
+		block = vllmBlockSize(arm)
+		p.set(number(arm.CapacityTokens/block+1), "--num-gpu-blocks-override") // one block is reserved
+		tokens = cmp.Or(tokens, p.model.shape.Context)
+	}
+	if blocks := givenInt(arm, "--num-gpu-blocks-override"); blocks > 1 || arm.CapacityTokens > 0 {
+		// A request that fits the context and not the pool hangs for ever.
+		tokens = min(tokens, cmp.Or(arm.CapacityTokens, (blocks-1)*vllmBlockSize(arm)))
+	}
+	p.set(number(block), "--block-size")
+	p.set(number(cmp.Or(arm.Context, tokens)), "--max-model-len")
+	p.set(number(arm.Slots), "--max-num-seqs")
+	p.set(arm.KVType, "--kv-cache-dtype")
+	if !strings.EqualFold(arm.Quantization, "none") {
+		p.set(arm.Quantization, "--quantization", "-q")
+	}
+	p.kvTokens = arm.CapacityTokens
+	p.kvType = cmp.Or(arm.KVType, givenText(arm, "--kv-cache-dtype"))
+	p.setenv("VLLM_NO_USAGE_STATS", "1")
+	p.setenv("VLLM_API_KEY", p.key)
+}
+
+func readVLLM(ctx context.Context, e *Engine, model listedModel) error {
+	s := &e.serveline
+	s.FixedOutput, s.CachePolicy = true, "vllm"
+	var about struct{ Version string }
+	if e.client.Get(ctx, "/version", &about) == nil { // a gateway may pass on only /v1
+		s.Version = text(about.Version)
+	}
+	s.Simulated = s.Simulated || about.Version == "simulated"
+	if e.arm.Quantization != "" || e.arm.Slots > 0 {
+		e.awaitLog(ctx, vllmQuantization)
+	}
+	s.Quantization = text(strings.ToLower(e.log.Find(vllmQuantization, 1)))
+	s.Slots = count(e.log.Find(vllmSlots, 1))
+
+	metrics, err := e.client.Scrape(ctx, vllmCacheConfig)
+	if err != nil && !errors.Is(err, wire.ErrNoMetrics) {
+		return err
+	}
+	if configs := metrics.Labels(vllmCacheConfig); len(configs) > 0 {
+		config := configs[0]
+		if on, err := strconv.ParseBool(config["enable_prefix_caching"]); err == nil {
+			s.PrefixCache = &on
+		}
+		s.BlockSize, s.KVType = count(config["block_size"]), text(config["cache_dtype"])
+		if len(configs) == 1 { // data-parallel engines have a pool each
+			s.CapacityTokens = usableTokens(config, model.MaxModelLen)
+		}
+	}
+	if step := count(e.log.Find(vllmCacheStep, 1)); step != nil && (s.BlockSize == nil || *step != *s.BlockSize) {
+		s.CacheStep = step
+	}
+	if !e.arm.Booted() && !ownedBy("vllm", simOwner)(ctx, e.client, []listedModel{model}) {
+		_, err := e.try(ctx, trialPrompt())
+		return err
+	}
+	return nil
+}
+
+// usableTokens is the pool less its reserved block.
+func usableTokens(config map[string]string, contextTokens int) *int {
+	blocks, size := count(config["num_gpu_blocks"]), count(config["block_size"])
+	if blocks == nil || size == nil {
+		return nil
+	}
+	usable := (*blocks - 1) * *size
+	// On a hybrid model blocks times size is wrong, and the engine's own total
+	// says so. On any other, that total is off only by its rounding to whole requests.
+	if total := count(config["kv_cache_size_tokens"]); total != nil {
+		plain := float64(*blocks * *size)
+		rounded := float64(*blocks) * float64(contextTokens) / math.Ceil(float64(contextTokens)/float64(*size))
+		if !slices.ContainsFunc([]float64{plain, rounded, float64(usable)}, func(v float64) bool { return math.Abs(v-float64(*total)) <= 1 }) {
+			usable = *total - *total / *blocks
+		}
+	}
+	return &usable
+}
+
+func vllmCounters(ctx context.Context, client *wire.Client) (*rows.Counters, error) {
+	// Of two names the second is the old one. Some versions print both, with the same count.
+	queries := []string{"vllm:prefix_cache_queries_total", "vllm:gpu_prefix_cache_queries_total"}
+	hits := []string{"vllm:prefix_cache_hits_total", "vllm:gpu_prefix_cache_hits_total"}
+	const (
+		externalQueries, externalHits = "vllm:external_prefix_cache_queries_total", "vllm:external_prefix_cache_hits_total"
+		prompt, output                = "vllm:prompt_tokens_total", "vllm:generation_tokens_total"
+		running, waiting              = "vllm:num_requests_running", "vllm:num_requests_waiting"
+		preemptions, started          = "vllm:num_preemptions_total", "process_start_time_seconds"
+	)
+	m, err := client.Scrape(ctx, slices.Concat(queries, hits,
+		[]string{externalQueries, externalHits, prompt, output, running, waiting, preemptions, started})...)
+	if err != nil {
+		return nil, err
+	}
+	c := &rows.Counters{
+		QueriesTokens: m.Sum(queries...), HitsTokens: m.Sum(hits...),
+		ExternalQueriesTokens: m.Sum(externalQueries), ExternalHitsTokens: m.Sum(externalHits),
+		PromptTokens: m.Sum(prompt), OutputTokens: m.Sum(output), Preemptions: m.Sum(preemptions),
+		InFlight: plus(m.Sum(running), m.Sum(waiting)), ProcessStartUnix: m.Sum(started),
+	}
+	if c.PromptTokens == nil && c.QueriesTokens == nil && c.InFlight == nil { // a gateway's own page
+		return nil, wire.ErrNoMetrics
+	}
+	for _, line := range slices.Concat(m.Lines(queries...), m.Lines(hits...), m.Lines(externalQueries), m.Lines(externalHits)) {
+		c.Lines = append(c.Lines, rows.Text(line))
+	}
+	return c, nil
+}
