@@ -60,7 +60,7 @@ func textsOf(n *yaml.Node, here text) (all []text) {
 			}
 		}
 	default:
-		if tag := n.ShortTag(); tag == "!!str" || tag == "!!binary" {
+		if n.ShortTag() == "!!str" {
 			here.node = n
 			all = append(all, here)
 		}
@@ -135,11 +135,6 @@ func remote(address string) []string {
 	return []string{address}
 }
 
-func treeOf(p Protocol) (*yaml.Node, error) {
-	tree := new(yaml.Node)
-	return tree, tree.Encode(p)
-}
-
 // Secrets returns the protocol's private values, and the keys that its
 // api_key_env settings name, so that they can be kept out of other text too.
 func (d *Document) Secrets() []string {
@@ -210,13 +205,13 @@ func (d *Document) publicTree(salt []byte, earlier *yaml.Node) (*yaml.Node, map[
 			continue
 		case t.key == "claim" && informed.Text(v) != v:
 			t.node.Value = informed.Text(v) + " (" + c + ")"
-		case t.privateParts() != nil || informed.Text(v) != v || t.isKey && committed[c] || t.node.ShortTag() == "!!binary":
+		case t.privateParts() != nil || informed.Text(v) != v || t.isKey && committed[c]:
 			t.node.Value = t.standIn(c)
 		default:
 			continue
 		}
 		opened[c] = v
-		t.node.Tag, t.node.Style = "!!str", 0
+		*t.node = *quotedIfNeeded(t.node.Value)
 	}
 	return tree, opened, errors.Join(errs...)
 }

@@ -170,7 +170,7 @@ func (p privateFile) reveal(changes []change) []Setting {
 	var restored func(n *yaml.Node) *yaml.Node
 	restored = func(n *yaml.Node) *yaml.Node {
 		if value, ok := p.Values[commitment.FindString(n.Value)]; ok {
-			return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: value}
+			return quotedIfNeeded(value)
 		}
 		c := *n
 		c.Content = slices.Clone(n.Content)

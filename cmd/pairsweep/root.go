@@ -10,6 +10,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(
+		newSchemaCmd(),
 		newOracleCmd(),
 		newReplayCmd(),
 		newTraceCmd(),

@@ -39,7 +39,7 @@ var shapes = []shape{
 	{re(`\d{1,3}(?:\.\d{1,3}){3,}`), markHost, notRemote},
 	{re(`(?i)(?:[0-9a-f]{1,4}|:)(?::[0-9a-f]{0,4}){1,7}(?:\.\d{1,3}){0,3}(?:%\w+)?`), markHost, notRemote},
 	{re(`(?i)\b(?:` + label + `\.)+(?:com|net|org|edu|gov|io|ai|co|dev|app|cloud|tech|xyz|de|uk|fr|nl|ch|eu|us|ca|cn|jp|kr|ru|au|` +
-		`local|localdomain|lan|home|internal|intranet|corp|svc|arpa|example|test|invalid)\b`), markHost, publicSite},
+		`local|localdomain|lan|home|internal|intranet|corp|svc|arpa|example|test|invalid)\b(?:\.[a-z]+\b)?`), markHost, notSite},
 	{re(`(?i)\b(?:` + label + `\.)*[a-z][a-z0-9-]*:\d{4,5}\b`), markHost, notHostPort},
 	{re(`(?i)\b(?:dial (?:tcp|udp)[46]?:?(?: lookup)?) ([a-z][\w.-]*)`), markHost, localPort},
 	{re(`(?i)[\w.+-]+@[a-z][\w.-]*`), markUser, pinned},
@@ -90,7 +90,10 @@ func localPort(_, match string) bool {
 func notRemote(before, match string) bool {
 	last := byteAt(before, len(before)-1)
 	if strings.Contains(match, ":") {
-		if alphanumeric(last) || !strings.ContainsAny(match, "0123456789") {
+		if alphanumeric(last) { // the match began inside a word, as in "source:fd00::7"
+			_, match, _ = strings.Cut(match, ":")
+		}
+		if !strings.ContainsAny(match, "0123456789") {
 			return true
 		}
 		if !strings.HasSuffix(match, "::") {
@@ -105,9 +108,14 @@ func notRemote(before, match string) bool {
 
 var registries = re(`^(?:(?:docker|ghcr|quay|nvcr|gcr|registry\.k8s)\.io|(?:registry\.)?ollama\.(?:ai|com)|(?:hf|huggingface)\.co|github\.com)$`)
 
-func publicSite(_, match string) bool { return registries.MatchString(match) }
+var splitFile = re(`(?i)^[^.]+\.(?:test|dev|local|example|[a-z]{2})\.(?:jsonl?|ya?ml|csv|txt|gguf|sh|py)$`)
 
-var sourceLine = re(`(?i)(?:^sha256|\.(?:py|go|c|cc|cpp|cu|h|rs|ya?ml|jsonl?|csv|txt|log|gz|zst)):\d+$`)
+// notSite spares the public registries, and a file such as chat.test.jsonl.
+func notSite(_, match string) bool {
+	return registries.MatchString(match) || splitFile.MatchString(match)
+}
+
+var sourceLine = re(`(?i)(?:^sha256|^pci|\.(?:py|go|c|cc|cpp|cu|h|rs|ya?ml|jsonl?|csv|txt|log|gz|zst)):\d+$`)
 
 // notHostPort spares a file's line, an image's tag and the end of a snake_case name.
 func notHostPort(before, match string) bool {
