@@ -3,11 +3,17 @@ package oracle
 // links threads queues through an array indexed by id, so that an id is found,
 // removed and appended with no map and no allocation. An id is in at most one
 // queue at a time.
-type links []struct{ prev, next uint32 }
+type links []link
+
+type link struct{ prev, next uint32 }
 
 // A queue runs from its oldest id to its newest.
 type queue struct {
-	links          links
+	links links
+	ends
+}
+
+type ends struct {
 	oldest, newest uint32
 	len            int
 }

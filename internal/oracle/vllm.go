@@ -34,30 +34,23 @@ type pool struct {
 	blockTokens, step int
 	capacity          int // engine blocks
 	free              queue
-	slots             []slot // the blocks used so far; the rest are at the queue's front
-	cached            map[content]uint32
-	held              []uint32
+	slots             []content // the blocks used so far; the rest are at the queue's front
+	// A recomputed last block is cached a second time, so each content has a
+	// queue of copies, threaded through twins. A hit takes the oldest.
+	cached map[content]ends
+	twins  links
+	held   []uint32
 }
 
 // content identifies a full engine block: the trace block in which it ends, and
 // its position counted from 1. The zero value is content that nothing can match.
 type content struct{ block, position uint32 }
 
-// A slot is one physical block. A recomputed last block is cached a second time
-// under the same content, so copies form a list, and a hit takes the oldest.
-type slot struct {
-	content content
-	twin    uint32 // the next copy, or noSlot
-}
-
-const (
-	noSlot = ^uint32(0)
-	// maxPoolBlocks bounds a replay's memory. Real pools are far smaller.
-	maxPoolBlocks = 1 << 26
-)
+// maxPoolBlocks bounds a replay's memory. Real pools are far smaller.
+const maxPoolBlocks = 1 << 24
 
 func newPool(blockTokens, step, capacity int) *pool {
-	return &pool{blockTokens: blockTokens, step: step, capacity: max(capacity, 0), cached: map[content]uint32{}}
+	return &pool{blockTokens: blockTokens, step: step, capacity: max(capacity, 0), cached: map[content]ends{}}
 }
 
 func (p *pool) serve(r Request) (hitTokens int) {
@@ -71,12 +64,12 @@ func (p *pool) serve(r Request) (hitTokens int) {
 	}
 	p.held = p.held[:0]
 	for i := range vllmCap(named, r.PromptTokens, p.step) / p.step {
-		s, ok := p.cached[contentAt(i)]
+		copies, ok := p.cached[contentAt(i)]
 		if !ok {
 			break
 		}
-		p.free.remove(s)
-		p.held = append(p.held, s)
+		p.free.remove(copies.oldest)
+		p.held = append(p.held, copies.oldest)
 	}
 	hitTokens = len(p.held) * p.step
 	computed := r.PromptTokens + max(r.OutputTokens-1, 0) // the last token is never fed back
@@ -93,40 +86,25 @@ func (p *pool) serve(r Request) (hitTokens int) {
 
 func (p *pool) allocate() uint32 {
 	if len(p.slots) < p.capacity {
-		p.slots, p.free.links = append(p.slots, slot{}), append(p.free.links, make(links, 1)...)
+		p.slots, p.free.links, p.twins = append(p.slots, content{}), append(p.free.links, link{}), append(p.twins, link{})
 		return uint32(len(p.slots) - 1)
 	}
 	s := p.free.pop()
-	old := p.slots[s]
-	if old.content == (content{}) {
-		return s
-	}
-	switch first := p.cached[old.content]; {
-	case first != s:
-		for p.slots[first].twin != s {
-			first = p.slots[first].twin
+	if old := p.slots[s]; old != (content{}) {
+		copies := queue{p.twins, p.cached[old]}
+		if copies.remove(s); copies.len == 0 {
+			delete(p.cached, old)
+		} else {
+			p.cached[old] = copies.ends
 		}
-		p.slots[first].twin = old.twin
-	case old.twin != noSlot:
-		p.cached[old.content] = old.twin
-	default:
-		delete(p.cached, old.content)
 	}
 	return s
 }
 
 func (p *pool) store(s uint32, c content) {
-	p.slots[s] = slot{c, noSlot}
-	if c == (content{}) {
-		return
+	if p.slots[s] = c; c != (content{}) {
+		copies := queue{p.twins, p.cached[c]}
+		copies.push(s)
+		p.cached[c] = copies.ends
 	}
-	last, ok := p.cached[c]
-	if !ok {
-		p.cached[c] = s
-		return
-	}
-	for p.slots[last].twin != noSlot {
-		last = p.slots[last].twin
-	}
-	p.slots[last].twin = s
 }

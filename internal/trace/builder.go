@@ -35,10 +35,11 @@ type record struct {
 // A builder takes records from any parser and makes a Slice.
 type builder struct {
 	options Options
-	limits  byteLimits
+	limits  sizeLimits
 	format  string
 	notes   []string
 	count   int // records seen, kept or not
+	idle    int // steps since the last record
 	first   record
 	scopes  uint32
 
@@ -62,6 +63,14 @@ func (b *builder) note(format string, args ...any) {
 	}
 }
 
+// step counts a row, bracket or comment, to end input that never gets to a request.
+func (b *builder) step() error {
+	if b.idle++; b.idle > b.limits.idle {
+		return fmt.Errorf("more than %d empty rows, brackets or comments in a row, the limit; is this a trace?", b.limits.idle)
+	}
+	return nil
+}
+
 func (b *builder) add(r *record) error {
 	if b.count == 0 {
 		b.first = *r
@@ -75,7 +84,7 @@ func (b *builder) add(r *record) error {
 	if err := b.sizes.add(r); err != nil {
 		return err
 	}
-	b.count++
+	b.count, b.idle = b.count+1, 0
 	if b.options.Sample == SampleConversations {
 		b.addChat(r)
 	} else if b.options.Requests > 0 {

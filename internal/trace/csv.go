@@ -144,9 +144,15 @@ func (b *builder) readCSV(w *window) error {
 	var r record
 	for {
 		cells, err := in.Read()
+		if err == nil {
+			err = b.step()
+		}
 		var syntax *csv.ParseError
 		switch {
 		case errors.Is(err, io.EOF):
+			if failed > 0 && b.count == 0 {
+				return errors.New("every row has 0 response tokens, which marks a failed request")
+			}
 			if failed > 0 {
 				b.note("%d of %d rows are left out: 0 response tokens marks a failed request.", failed, failed+b.count)
 			}
@@ -157,11 +163,10 @@ func (b *builder) readCSV(w *window) error {
 			return atLine(line+1, err)
 		}
 		line, _ = in.FieldPos(0)
-		line += above
+		line, text.spent = line+above, 0
 		if !slices.ContainsFunc(cells, filled) || len(cells) == 1 && cells[0] == fence {
 			continue
 		}
-		text.spent = 0
 		r = record{line: line, names: r.names[:0]}
 		switch err = t.fill(&r, cells); {
 		case err != nil && t.isHeader(cells):

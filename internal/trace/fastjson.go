@@ -73,11 +73,11 @@ func fastValue(data []byte, i int, f fieldSet, r *record) int {
 	switch f {
 	case 0, fieldTime:
 		if byteAt(data, end) == '.' {
-			point := end
-			for end++; byteAt(data, end)-'0' <= 9; end++ {
-			}
-			if end == point+1 {
+			if end++; byteAt(data, end)-'0' > 9 {
 				return -1
+			}
+			for byteAt(data, end)-'0' <= 9 {
+				end++
 			}
 		}
 		if f == fieldTime {

@@ -50,7 +50,7 @@ func (d damaged) wrap(err error) error {
 }
 
 // plainText undoes compression and UTF-16. The caller must call done.
-func plainText(ctx context.Context, r io.Reader, limits byteLimits) (text io.Reader, done func(), err error) {
+func plainText(ctx context.Context, r io.Reader, limits sizeLimits) (text io.Reader, done func(), err error) {
 	done = func() {}
 	raw := &meter{r: r, check: func(int64) error { return ctx.Err() }}
 	in := bufio.NewReader(raw)
@@ -84,11 +84,11 @@ func plainText(ctx context.Context, r io.Reader, limits byteLimits) (text io.Rea
 	return text, done, err
 }
 
-func (l byteLimits) tooLarge() error {
+func (l sizeLimits) tooLarge() error {
 	return fmt.Errorf("it holds more than %d GiB of text, the limit; split it", l.total>>30)
 }
 
-func (l byteLimits) tooLong() error {
+func (l sizeLimits) tooLong() error {
 	return fmt.Errorf("a line or record is longer than %d MiB, the limit; write one request a line", l.record>>20)
 }
 

@@ -17,6 +17,9 @@ func (b *builder) readJSON(w *window) error {
 	arrayLine := 0
 	for {
 		c, err := w.next()
+		if err == nil {
+			err = b.step()
+		}
 		switch {
 		case errors.Is(err, io.EOF) && arrayLine > 0:
 			return atLine(w.line, fmt.Errorf("the array that opens on line %d never closes; the file may be cut short", arrayLine))

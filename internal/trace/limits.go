@@ -12,16 +12,17 @@ const (
 	maxYears    = 100     // from the first request to the last
 )
 
-// byteLimits bound the text of a trace. They are a value so that tests can
+// sizeLimits bound the text of a trace. They are a value so that tests can
 // reach them with small inputs.
-type byteLimits struct {
+type sizeLimits struct {
 	record int   // one line or JSON object, and one stretch of blank space
+	idle   int   // rows, brackets and comments between two requests; twice a spreadsheet's rows
 	total  int64 // after decompression
 	// Once past grace bytes, compressed input may grow at most ratio times. Real
 	// traces grow under 10 times, and this stops a bomb long before total does.
 	grace, ratio int64
 }
 
-func defaultLimits() byteLimits {
-	return byteLimits{record: 64 << 20, total: 16 << 30, grace: 256 << 20, ratio: 200}
+func defaultLimits() sizeLimits {
+	return sizeLimits{record: 64 << 20, idle: 1 << 21, total: 16 << 30, grace: 256 << 20, ratio: 200}
 }

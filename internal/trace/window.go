@@ -16,14 +16,14 @@ const (
 // knows its line. Parsers look into it without copying and then skip forward.
 type window struct {
 	r      io.Reader
-	limits byteLimits
+	limits sizeLimits
 	store  []byte
 	data   []byte // the unread part of store
 	err    error  // why r has no more
 	line   int
 }
 
-func newWindow(r io.Reader, limits byteLimits) *window {
+func newWindow(r io.Reader, limits sizeLimits) *window {
 	return &window{r: r, limits: limits, store: make([]byte, min(64<<10, limits.record)), line: 1}
 }
 
