@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
 	"time"
 
@@ -134,7 +135,7 @@ func TestNVMLFindsTheEngineBehindARealPort(t *testing.T) {
 	expect(t, h.BeforeBoot(t.Context(), false, nil), "tenants", refuses, "gpu0: sleep (400 MiB)")
 }
 
-// TestChildReadsTheGates is the body of inChild's process.
+// TestChildReadsTheGates is the process that childCommand starts.
 func TestChildReadsTheGates(t *testing.T) {
 	stated := os.Getenv("GATES_TEST_OPTIONS")
 	if stated == "" {
@@ -191,7 +192,7 @@ func TestNVMLWithReadingsMissing(t *testing.T) {
 	expect(t, all, "guard", passes)
 	expect(t, inChild(t, childCommand(t, fakenvml.Build(t, "nvmlDeviceGetTemperature"), Options{})), "guard", passes)
 
-	every := append(newer, "nvmlDeviceGetMemoryInfo", "nvmlDeviceGetCurrentClocksThrottleReasons", "nvmlDeviceGetTemperature",
+	every := append(slices.Clone(newer), "nvmlDeviceGetMemoryInfo", "nvmlDeviceGetCurrentClocksThrottleReasons", "nvmlDeviceGetTemperature",
 		"nvmlDeviceGetName", "nvmlDeviceGetPciInfo_v3", "nvmlSystemGetDriverVersion", "nvmlSystemGetCudaDriverVersion",
 		"nvmlDeviceGetPowerUsage", "nvmlDeviceGetPowerManagementLimit", "nvmlDeviceGetEnforcedPowerLimit",
 		"nvmlDeviceGetTotalEnergyConsumption", "nvmlDeviceGetPersistenceMode", "nvmlDeviceGetClockInfo", "nvmlDeviceGetUtilizationRates",

@@ -45,7 +45,7 @@ func readTree(ctx context.Context, kitDir, outDir string) rows.Gate {
 		return unavailable("tree", "git was stopped before it answered", "see that `git status` ends in the protocol's folder")
 	case err != nil:
 		return unavailable("tree", "the protocol is not in a git checkout that has a commit and that this user may read",
-			"in the protocol's folder, run `git init && git add . && git commit -m 'Add the protocol'`")
+			"in the protocol's folder, run `git init && git add PROTOCOL && git commit -m 'Add the protocol'`")
 	}
 
 	output := outputPrefix(top, kitDir, outDir)
@@ -66,7 +66,9 @@ func readTree(ctx context.Context, kitDir, outDir string) rows.Gate {
 // outputPrefix returns how git's paths begin inside the output folder. It is
 // empty for a folder that holds the protocol, which would hide every change.
 func outputPrefix(top, kitDir, outDir string) string {
-	out, kit := filepath.Join(existingPart(outDir)), filepath.Join(existingPart(kitDir))
+	existing, rest := existingPart(outDir)
+	out := filepath.Join(existing, rest)
+	kit, _ := existingPart(kitDir)
 	if rel, err := filepath.Rel(out, kit); outDir == "" || err != nil || filepath.IsLocal(rel) {
 		return ""
 	}

@@ -51,8 +51,9 @@ func (t Table) file(pid int, name string) string {
 
 // listeners returns the sockets that listen on port, as /proc links to them, and their users.
 func listeners(fs procfs.FS, port int) (links []string, users []uint64) {
-	v4, _ := fs.NetTCP()  // either table may be absent,
-	v6, _ := fs.NetTCP6() // and is then empty
+	// Either table may be absent, and is then empty.
+	v4, _ := fs.NetTCP()  //nolint:staticcheck // netlink is faster, but this is read once for each new process
+	v6, _ := fs.NetTCP6() //nolint:staticcheck // as above
 	for _, s := range slices.Concat(v4, v6) {
 		if s.St == stateListen && int(s.LocalPort) == port {
 			links, users = append(links, fmt.Sprintf("socket:[%d]", s.Inode)), append(users, s.UID)
