@@ -21,6 +21,7 @@ const (
 	pathRest = pathChar + `*(?: [\pL\pN]` + pathChar + `*/` + pathChar + `*)*`
 	label    = `[a-z0-9](?:[a-z0-9-]*[a-z0-9])?`
 	scheme   = `\b[a-z][a-z0-9+.-]*://`
+	urlHost  = `(?:\[[^\s\[\]]+\]|[\pL\pN_%~.-]+)(?::\d+)?`
 	keyWords = `(?:api[_-]?key|access[_-]?key|secret(?:[_-]?key)?|passw(?:or)?d|passphrase|credentials?)`
 )
 
@@ -34,7 +35,8 @@ var shapes = []shape{
 	{re(`(?i)\b[0-9a-f]{2}(?::[0-9a-f]{2}){5}\b`), markDevice, nil},
 
 	{re(`(?i)` + scheme + `([^\s"'<>]+)@`), markUser, nil},
-	{re(`(?i)` + scheme + `(?:[^\s"'<>]*@)?((?:\[[^\s\]]+\]|[\pL\pN_%~.-]+)(?::\d+)?)`), markHost, localPort},
+	{re(`(?i)` + scheme + `[^\s"'<>]+@(` + urlHost + `)`), markHost, localPort},
+	{re(`(?i)` + scheme + `(` + urlHost + `)`), markHost, localPort},
 	{re(`(?i)` + scheme + `[^\s"'<>?]*\?([^\s"'<>]+)`), markSecret, nil},
 	{re(`\d{1,3}(?:\.\d{1,3}){3,}`), markHost, notRemote},
 	{re(`(?i)(?:[0-9a-f]{1,4}|:)(?::[0-9a-f]{0,4}){1,7}(?:\.\d{1,3}){0,3}(?:%\w+)?`), markHost, notRemote},
