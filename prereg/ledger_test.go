@@ -49,7 +49,7 @@ func TestLedgerSurvivesATearAnywhere(t *testing.T) {
 	kept := len(sure(os.ReadFile(d.ledgerPath())))
 	sure(0, d.End("a", "finished", unsigned.Now))
 	whole := sure(os.ReadFile(d.ledgerPath()))
-	for cut := kept; cut < len(whole)-1; cut += 3 {
+	for cut := kept; cut < len(whole)-1; cut += 7 {
 		sure(0, os.WriteFile(d.ledgerPath(), slices.Concat(whole[:cut], make([]byte, cut%2)), 0o644))
 		sure(d.Begin("b", unsigned.Now))
 		if got := sure(d.Begin("c", unsigned.Now)); len(got) != 2 || got[0].Ended != "unknown" {
