@@ -16,6 +16,7 @@ import (
 
 // checker collects a document's mistakes, so that one reading shows them all.
 type checker struct {
+	// doc is nil when the settings came from no file.
 	doc      *Document
 	mistakes []mistake
 }
@@ -38,12 +39,17 @@ func (c *checker) add(line int, format string, args ...any) {
 	c.mistakes = append(c.mistakes, mistake{line, fmt.Sprintf(format, args...)})
 }
 
-func (c *checker) stated(path string) bool { return c.doc.States(path) }
+func (c *checker) stated(path string) bool { return c.doc != nil && c.doc.States(path) }
 
 func (c *checker) want(ok bool, path, format string, args ...any) {
-	if !ok {
-		c.add(c.doc.line(path), "%s %s", path, fmt.Sprintf(format, args...))
+	if ok {
+		return
 	}
+	line := 0
+	if c.doc != nil {
+		line = c.doc.line(path)
+	}
+	c.add(line, "%s %s", path, fmt.Sprintf(format, args...))
 }
 
 func (c *checker) between(path string, v, lo, hi float64) {
@@ -79,7 +85,10 @@ func (c *checker) err() error {
 	slices.SortStableFunc(c.mistakes, func(a, b mistake) int { return cmp.Compare(a.line, b.line) })
 	var errs []error
 	for _, m := range c.mistakes[:min(most, len(c.mistakes))] {
-		errs = append(errs, fmt.Errorf("%s:%d: %s", c.doc.Path, m.line, m.text))
+		if c.doc != nil {
+			m.text = fmt.Sprintf("%s:%d: %s", c.doc.Path, m.line, m.text)
+		}
+		errs = append(errs, errors.New(m.text))
 	}
 	if more := len(c.mistakes) - most; more > 0 {
 		errs = append(errs, fmt.Errorf("and %d more mistakes", more))

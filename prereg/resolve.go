@@ -36,6 +36,7 @@ func (p *Protocol) resolve(c *checker) {
 	c.want(p.Schema == Schema, "schema", "must be %s, found %q", Schema, p.Schema)
 	c.name("name", p.Name)
 	c.oneOf("bench", p.Bench, BenchSweep, BenchHitRate)
+	p.Workload.checkSweep(c)
 	p.Workload.check(c)
 	p.resolveArms(c)
 	p.SLO.check(c)
@@ -45,19 +46,32 @@ func (p *Protocol) resolve(c *checker) {
 	c.want(p.PricePerHourUSD == nil || *p.PricePerHourUSD >= 0, "price_per_hour_usd", "must not be negative")
 }
 
-func (w Workload) check(c *checker) {
-	c.want(w.Trace != "", "workload.trace", "is required: a path, builtin:synthetic or public:mooncake-conversation")
+// ResolvePoint does for the settings of one point what Parse does for a
+// protocol: it fills the defaults that follow from others, and reports mistakes.
+func (p *Protocol) ResolvePoint() error {
+	c := &checker{}
+	p.Workload.check(c)
+	p.SLO.check(c)
+	p.resolveLimits(c)
+	return c.err()
+}
+
+func (w Workload) checkSweep(c *checker) {
 	c.want(w.Trace != "-", "workload.trace", "cannot be standard input, which a second reader could not repeat")
 	c.between("workload.requests", float64(w.Requests), 1, maxPointRequests)
-	c.between("workload.repeats", float64(w.Repeats), 1, 10_000)
 	c.want(w.Requests < 1 || w.Repeats < 1 || w.Requests*w.Repeats >= MinRequests && w.Requests*w.Repeats <= maxPointRequests,
 		"workload.requests", "times repeats must be from %d to %d", MinRequests, maxPointRequests)
+}
+
+func (w Workload) check(c *checker) {
+	c.want(w.Trace != "", "workload.trace", "is required: a path, builtin:synthetic or public:mooncake-conversation")
+	c.between("workload.repeats", float64(w.Repeats), 1, 10_000)
 	c.oneOf("workload.sample", w.Sample, "first", "conversations")
 	c.between("workload.trace_block_tokens", float64(w.TraceBlockTokens), 0, 1<<20)
 	if w.TimeUnit != "" {
 		c.oneOf("workload.time_unit", w.TimeUnit, "s", "ms", "us", "ns")
 	}
-	if c.stated("workload.block_tokens") {
+	if w.BlockTokens != 0 || c.stated("workload.block_tokens") {
 		c.between("workload.block_tokens", float64(w.BlockTokens), 4, 1<<20)
 	}
 	c.between("workload.max_output_tokens", float64(w.MaxOutputTokens), 1, 1<<20)
@@ -118,9 +132,21 @@ func (a Arm) check(c *checker, i int) {
 
 func (s SLO) check(c *checker) {
 	c.want(s.TTFT > 0, "slo.ttft", "must be above zero")
-	c.want(s.TPOT > 0 || !c.stated("slo.tpot"), "slo.tpot", "must be above zero")
-	c.want(s.E2E > 0 || !c.stated("slo.e2e"), "slo.e2e", "must be above zero")
+	c.want(s.TPOT > 0 || s.TPOT == 0 && !c.stated("slo.tpot"), "slo.tpot", "must be above zero")
+	c.want(s.E2E > 0 || s.E2E == 0 && !c.stated("slo.e2e"), "slo.e2e", "must be above zero")
 	c.between("slo.percentile", s.Percentile, 50, 100)
+}
+
+// resolveLimits covers the part of the sweep section that applies to each point.
+func (p *Protocol) resolveLimits(c *checker) {
+	s := &p.Sweep
+	c.want(s.MaxSendLag > 0, "sweep.max_send_lag", "must be above zero")
+	c.between("sweep.max_slope", s.MaxSlope, 0.001, 1)
+	allowed := max(p.SLO.E2E, p.SLO.TTFT+p.SLO.TPOT*time.Duration(p.Workload.MaxOutputTokens))
+	if s.Timeout == 0 && !c.stated("sweep.timeout") {
+		s.Timeout = max(2*time.Minute, 2*allowed)
+	}
+	c.want(s.Timeout >= allowed, "sweep.timeout", "would end requests that still meet the SLO; make it at least %s", allowed)
 }
 
 func (p *Protocol) resolveSweep(c *checker) {
@@ -129,17 +155,10 @@ func (p *Protocol) resolveSweep(c *checker) {
 	c.between("sweep.pairs", float64(s.Pairs), 1, 100)
 	c.between("sweep.start_qps", s.StartQPS, slowest, fastest)
 	c.between("sweep.step", s.Step, 0.001, 1)
-	c.want(s.MaxSendLag > 0, "sweep.max_send_lag", "must be above zero")
-	c.between("sweep.max_slope", s.MaxSlope, 0.001, 1)
 	c.between("sweep.void_repeats", float64(s.VoidRepeats), 0, 20)
 	c.between("sweep.work_tolerance", s.WorkTolerance, 0, 1)
 	c.between("sweep.confidence", s.Confidence, 0.5, 0.999)
-
-	allowed := max(p.SLO.E2E, p.SLO.TTFT+p.SLO.TPOT*time.Duration(p.Workload.MaxOutputTokens))
-	if !c.stated("sweep.timeout") {
-		s.Timeout = max(2*time.Minute, 2*allowed)
-	}
-	c.want(s.Timeout >= allowed, "sweep.timeout", "would end requests that still meet the SLO; make it at least %s", allowed)
+	p.resolveLimits(c)
 
 	c.want(p.Bench != BenchHitRate || len(s.Ladder) > 0, "sweep.ladder", "is required for a hit-rate run")
 	if c.stated("sweep.ladder") {

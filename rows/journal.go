@@ -178,13 +178,21 @@ func (j *Journal) Write(name string, data []byte) error {
 	return renameio.WriteFile(filepath.Join(j.rows, name), data, 0o644, renameio.WithTempDir(j.private))
 }
 
-// Seal writes the checksums of everything in rows/.
-func (j *Journal) Seal() error {
+// Seal writes the checksums of everything in rows/, and their signature if sign
+// is not nil. A signature that cannot be made is an error, and the folder is
+// sealed all the same.
+func (j *Journal) Seal(sign func([]byte) ([]byte, error)) error {
 	sums, err := sumFiles(os.DirFS(j.rows))
 	if err != nil {
 		return err
 	}
-	return errors.Join(j.Write(SumsFile, sums), syncDir(j.rows))
+	if sign != nil {
+		var signature []byte
+		if signature, err = sign(sums); err == nil {
+			err = j.Write(SignatureFile, signature)
+		}
+	}
+	return errors.Join(err, j.Write(SumsFile, sums), syncDir(j.rows))
 }
 
 // Sealed reports whether the folder has its checksums.

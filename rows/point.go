@@ -43,6 +43,8 @@ type Observed struct {
 	Planned int `json:"planned"`
 	// Concurrency is set on a closed-loop point, whose offered rate is what the engine let through.
 	Concurrency int `json:"concurrency,omitempty"`
+	// Workload is set on a point that stands by itself. A run has it in its events.
+	Workload *Workload `json:"workload,omitempty"`
 	// Before and After are the engine's counters, read while it was idle.
 	Before *Counters `json:"counters_before"`
 	After  *Counters `json:"counters_after"`
@@ -74,8 +76,9 @@ type Counters struct {
 
 // Oracle is a cache model's prediction at the capacity read back from the engine.
 type Oracle struct {
+	// Policy is "vllm", or "no reuse" on an arm that allows none, which has no capacity.
 	Policy         string `json:"policy"`
-	CapacityTokens int    `json:"capacity_tokens"`
+	CapacityTokens *int   `json:"capacity_tokens"`
 }
 
 // The kinds of Fault. The first three are the engine's, and fail a point. The

@@ -1,15 +1,26 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/pairsweep/pairsweep/internal/build"
+)
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "pairsweep",
 		Short:         "Measure how much more load one LLM server configuration sustains than another",
+		Version:       build.Read().Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	root.AddCommand(
+		newInitCmd(),
+		newPilotCmd(),
+		newCheckCmd(),
+		newRunCmd(),
+		newLoadCmd(),
+		newSealCmd(),
 		newSchemaCmd(),
 		newOracleCmd(),
 		newReplayCmd(),

@@ -9,8 +9,8 @@ import (
 	"github.com/pairsweep/pairsweep/rows"
 )
 
-// label opens anything that came from the simulated engine.
-func label(rehearsal bool) string {
+// Label opens anything that came from the simulated engine.
+func Label(rehearsal bool) string {
 	if rehearsal {
 		return rows.Rehearsal + ": "
 	}
@@ -55,7 +55,7 @@ func PointLine(p rows.Point) string {
 
 func pointsOf(arm string, points []rows.Point, rehearsal bool) section {
 	s := section{
-		title: label(rehearsal) + "Points of " + arm, source: rows.PointsFile,
+		title: Label(rehearsal) + "Points of " + arm, source: rows.PointsFile,
 		head: []string{"pair", "offered/s", "achieved/s", "ok", "TTFT p50 ms", "p95 ms", "lag p99 ms", "hit rate", "result", ""},
 	}
 	points = slices.Clone(points)
@@ -95,7 +95,7 @@ func Point(p rows.Point) string {
 		reconciliation += ": " + c.Why
 	}
 	return terminal(section{prose: []string{
-		fmt.Sprintf("%s%d sent, %d ok, %d failed in %.1f s", label(p.Rehearsal), p.Sent, p.OK, p.Failed, p.DurationS),
+		fmt.Sprintf("%s%d sent, %d ok, %d failed in %.1f s", Label(p.Rehearsal), p.Sent, p.OK, p.Failed, p.DurationS),
 		fmt.Sprintf("Requests/s: %s offered, %s achieved, %s within the SLO", figure(&p.OfferedQPS), figure(p.AchievedQPS), figure(p.GoodputQPS)),
 	}}, latency, section{prose: []string{
 		fmt.Sprintf("Cache: %s of %s tokens hit (%s); oracle %s, ceiling %s; %s",

@@ -33,7 +33,7 @@ func Results(c rows.Certificate, run rows.Run) string {
 		[]section{engines(c), energy(run), gates(c.Gates), attempts(c), doesNotProve(c)},
 	)
 	return fmt.Sprintf("# %s%s\n\n%s## Receipt\n\n```\n%s\n```\n\nCheck this folder with `pairsweep verify DIR`.\n",
-		label(c.Rehearsal), plain.Markdown(c.Name), markdown(sections...), c.Receipt())
+		Label(c.Rehearsal), plain.Markdown(c.Name), markdown(sections...), c.Receipt())
 }
 
 // Headline is the result in one sentence.
@@ -61,7 +61,7 @@ func Headline(c rows.Certificate) string {
 	if c.Exploratory && !c.Rehearsal {
 		text = "Exploratory, with no seal. " + text
 	}
-	return label(c.Rehearsal) + text
+	return Label(c.Rehearsal) + text
 }
 
 func within(b rows.Bracket) string {
@@ -91,7 +91,7 @@ type Reading struct {
 
 // Verdicts returns a certificate's own reading.
 func Verdicts(c rows.Certificate) Reading {
-	return Reading{label(c.Rehearsal) + "Verdicts", c.Verdicts}
+	return Reading{Label(c.Rehearsal) + "Verdicts", c.Verdicts}
 }
 
 func (r Reading) section() section {
@@ -132,7 +132,7 @@ func knees(c rows.Certificate) section {
 	}
 	a, b := c.Arms[0], c.Arms[1]
 	s := section{
-		title: label(c.Rehearsal) + "Knees, in requests/s: highest pass to lowest fail", source: "certificate.json: arms[].knees, pairs",
+		title: Label(c.Rehearsal) + "Knees, in requests/s: highest pass to lowest fail", source: "certificate.json: arms[].knees, pairs",
 		head: []string{"pair", "first", a.Name, "in overload", b.Name, "in overload", "ratio"},
 	}
 	knee := func(k rows.Knee) string {
@@ -156,7 +156,7 @@ func knees(c rows.Certificate) section {
 
 func hitRates(c rows.Certificate) section {
 	s := section{
-		title: label(c.Rehearsal) + "Hit rates, over the points in which every request completed", source: "certificate.json: arms[].cache",
+		title: Label(c.Rehearsal) + "Hit rates, over the points in which every request completed", source: "certificate.json: arms[].cache",
 		head: []string{"arm", "cache", "engine", "oracle", "ceiling", "control", "reading"},
 	}
 	for _, a := range c.Arms {

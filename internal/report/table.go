@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/pairsweep/pairsweep/internal/plain"
 )
@@ -125,4 +126,15 @@ func yesNo(b *bool) string {
 		return "yes"
 	}
 	return "no"
+}
+
+// Duration words a time to the precision that a forecast deserves.
+func Duration(d time.Duration) string {
+	switch minutes := int(d.Round(time.Minute).Minutes()); {
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%.0f s", d.Seconds())
+	case minutes < 120:
+		return fmt.Sprintf("%d min", minutes)
+	}
+	return fmt.Sprintf("%.1f h", d.Hours())
 }

@@ -1,0 +1,61 @@
+# Variables of `make sprint53`. Each is handed to the binary as it is.
+#   URL, URL_B   running engines
+#   MODEL        a model to boot in containers, or to ask a URL for
+#   ENGINE       vllm, ollama, llamacpp or openai
+#   IMAGE        another image to boot
+#   TRACE        your trace
+#   BUDGET       time to spend, such as 45m or 8h
+#   CAPACITY     cache size in tokens
+#   ARGS         more arguments for the engine
+#   API_KEY_ENV  the variable that holds the engine's key
+#   NO_GPU       set to check no card
+#   OUT          where the protocol and the run go
+
+GO ?= go
+GOLANGCI_LINT ?= golangci-lint
+BIN := bin/pairsweep
+DESCRIBE := $(shell git describe --always --abbrev=40 --dirty --exclude='*' 2>/dev/null)
+LDFLAGS := -X github.com/pairsweep/pairsweep/internal/build.describe=$(DESCRIBE)
+# go-nvml calls functions that its own header deprecates.
+export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
+ifndef OUT
+OUT := runs/$(shell date -u +%Y%m%dT%H%M%SZ)
+endif
+
+# quote makes a variable one word of the shell, whatever is in it.
+quote = '$(subst ','\'',$(value $1))'
+flag = $(if $(value $2),--$1=$(call quote,$2))
+INIT_FLAGS = $(call flag,url,URL) $(call flag,url-b,URL_B) $(call flag,model,MODEL) $(call flag,engine,ENGINE) \
+	$(call flag,image,IMAGE) $(call flag,trace,TRACE) $(call flag,capacity,CAPACITY) $(call flag,args,ARGS) \
+	$(call flag,api-key-env,API_KEY_ENV) $(if $(NO_GPU),--no-gpu)
+PROTOCOL = $(call quote,OUT)/protocol.yaml
+REAL = $(value URL)$(value MODEL)
+
+.PHONY: build sprint53 test test-real lint
+
+build:
+	$(GO) build -ldflags '$(LDFLAGS)' -o $(BIN) ./cmd/pairsweep
+
+sprint53: build
+	@test ! -e $(PROTOCOL) || { echo "OUT holds an earlier protocol, which is never overwritten" >&2; exit 2; }
+	@protocol=$$($(BIN) init sprint53 $(INIT_FLAGS)) && mkdir -p $(call quote,OUT) && printf '%s\n' "$$protocol" >$(PROTOCOL)
+	@$(if $(REAL),$(BIN) pilot $(PROTOCOL) $(call flag,budget,BUDGET) || { code=$$?; rm $(PROTOCOL); rmdir $(call quote,OUT) 2>/dev/null; exit $$code; })
+	@$(BIN) seal $(PROTOCOL)
+	@$(BIN) run $(PROTOCOL) --out $(call quote,OUT)/run
+	@$(if $(REAL),,printf '%s\n' '' 'That was a REHEARSAL on the simulated engine. To measure a real one:' \
+		'  make sprint53 URL=http://localhost:8000             your running engine: reuse defeated against allowed' \
+		'  make sprint53 URL=... URL_B=...                     two running engines' \
+		'  make sprint53 MODEL=Qwen/Qwen2.5-1.5B-Instruct      vLLM in containers: cache off against cache on' \
+		'  make sprint53 MODEL=qwen2.5:1.5b ENGINE=ollama      Ollama in containers: defeated against allowed' \
+		'Add TRACE=, BUDGET=, CAPACITY= or ARGS= as you need.')
+
+test:
+	$(GO) test -race ./...
+
+test-real:
+	test/lab/setup.sh
+	test/lab/run.sh $(GO) test -tags real -p 1 -count 1 -timeout 20m -run '^TestReal' ./...
+
+lint:
+	$(GO) vet -tags real ./...
+	$(GOLANGCI_LINT) run ./...

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pairsweep/pairsweep/harness"
+	"github.com/pairsweep/pairsweep/internal/report"
+	"github.com/pairsweep/pairsweep/prereg"
+)
+
+func newCheckCmd() *cobra.Command {
+	var o harness.CheckOptions
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "check PROTOCOL",
+		Short: "Validate a protocol, audit its prompts, read the gates and estimate the time",
+		Example: `  pairsweep check p.yaml
+  pairsweep check p.yaml --like runs/last --precision 0.02`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			doc, err := prereg.Load(args[0])
+			if err != nil {
+				return err
+			}
+			o.Env = env(cmd)
+			checked, err := harness.Check(cmd.Context(), doc, o)
+			if checked != nil && asJSON {
+				return errors.Join(printJSON(cmd.OutOrStdout(), checked), err)
+			} else if checked != nil {
+				printChecked(cmd.OutOrStdout(), checked)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&o.Like, "like", "", "an earlier run's folder, whose scatter says how many pairs are needed")
+	cmd.Flags().Float64Var(&o.Precision, "precision", 0.02, "with --like, the wanted half-width of the interval, as a share")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printChecked(w io.Writer, c *harness.Checked) {
+	state := "has no seal, so a run of it is exploratory"
+	if c.Sealed {
+		state = "matches its seal"
+	}
+	fmt.Fprintf(w, "%s%s is valid and %s.\n\n", report.Label(c.Rehearsal), c.Protocol.Name, state)
+	fmt.Fprint(w, report.Workload(c.Workload), report.Gates(c.Gates))
+	fmt.Fprintf(w, "Time: roughly %s, if the knees are near the registered rates.\n", report.Duration(time.Duration(c.Hours*float64(time.Hour))))
+	if c.CostUSD != nil {
+		fmt.Fprintf(w, "Cost: roughly $%.2f.\n", *c.CostUSD)
+	}
+	if n := c.Needed; n != nil {
+		pairs := "over 100"
+		if n.Pairs != nil {
+			pairs = fmt.Sprint(*n.Pairs)
+		}
+		fmt.Fprintf(w, "%sPairs: %s for an interval of +-%g%%, at the scatter of %.1f%% in the %d pairs of %s. The protocol has %d.\n",
+			report.Label(n.Rehearsal), pairs, 100*n.Precision, 100*n.LogSD, n.FromPairs, n.RunID, c.Protocol.Sweep.Pairs)
+	}
+}

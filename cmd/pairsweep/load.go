@@ -1,0 +1,95 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pairsweep/pairsweep/harness"
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/report"
+	"github.com/pairsweep/pairsweep/internal/starter"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+func newLoadCmd() *cobra.Command {
+	o := harness.LoadOptions{Protocol: prereg.Defaults(), Arm: prereg.Arm{Name: "load"}}
+	var asJSON, defeat bool
+	var requestsOut string
+	cmd := &cobra.Command{
+		Use:   "load --url URL --trace TRACE --qps RATE",
+		Short: "Send a trace once to a running engine, at one rate",
+		Long: `Send a slice of a trace once to a running engine. The engine's kind, model and
+context are detected, and the prompts are salted afresh, so a second load finds
+nothing of the first in the cache.`,
+		Example: "  pairsweep load --url http://localhost:8000 --trace builtin:synthetic --qps 4 --requests 50 --block-tokens 16",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if defeat {
+				o.Arm.PrefixCache = prereg.CacheDefeated
+			}
+			if err := checkResultPath(requestsOut, o.Protocol.Workload.Trace); err != nil {
+				return fault.BadInput.Wrap(err)
+			}
+			o.Env, o.Arm.URL = env(cmd), starter.WithScheme(o.Arm.URL)
+			point, requests, err := harness.Load(cmd.Context(), o)
+			if point == nil {
+				return err
+			}
+			if asJSON {
+				err = errors.Join(err, json.NewEncoder(cmd.OutOrStdout()).Encode(point))
+			} else {
+				fmt.Fprint(cmd.OutOrStdout(), report.Point(*point))
+			}
+			if requestsOut != "" {
+				err = errors.Join(err, writeResult(cmd, requestsOut, func(w io.Writer) error { return writeRequests(w, requests) }))
+			}
+			return err
+		},
+	}
+	f, p, w := cmd.Flags(), &o.Protocol, &o.Protocol.Workload
+	f.StringVar(&o.Arm.URL, "url", "", "the running engine")
+	f.StringVar(&o.Arm.Engine, "engine", "", "vllm, ollama, llamacpp or openai (default: detected)")
+	f.StringVar(&o.Arm.Model, "model", "", "the model to ask for (default: the only one served)")
+	f.StringVar(&o.Arm.APIKeyEnv, "api-key-env", "", "the environment variable that holds the engine's key")
+	f.StringVar(&w.Trace, "trace", "", "a file, - for standard input, builtin:synthetic or public:mooncake-conversation")
+	f.Float64Var(&o.QPS, "qps", 0, "requests a second, sent whether or not the engine keeps up")
+	f.IntVar(&o.Concurrency, "concurrency", 0, "keep this many requests open, in place of a rate")
+	f.IntVar(&w.Requests, "requests", w.Requests, "size of the slice; 0 is the whole trace")
+	f.StringVar(&w.Sample, "sample", w.Sample, "first, or conversations to sample whole ones")
+	f.IntVar(&w.TraceBlockTokens, "trace-block-tokens", 0, "the trace's own block size (default: inferred)")
+	f.StringVar(&w.TimeUnit, "time-unit", "", "the unit of its timestamps: s, ms, us or ns (default: inferred)")
+	f.IntVar(&w.BlockTokens, "block-tokens", 0, "tokens served for each trace block (default: the trace's own)")
+	f.IntVar(&w.MaxOutputTokens, "max-output-tokens", w.MaxOutputTokens, "cap on each answer")
+	f.StringVar(&w.Arrivals, "arrivals", w.Arrivals, "poisson, gamma, constant or trace")
+	f.Float64Var(&w.GammaShape, "gamma-shape", w.GammaShape, "shape of gamma gaps: under 1 is burstier than Poisson")
+	f.StringVar(&w.Overlong, "overlong", w.Overlong, "for a request that does not fit: refuse, skip or clip")
+	f.BoolVar(&defeat, "defeat", false, "make every prompt unique")
+	f.Uint64Var(&p.Seed, "seed", p.Seed, "seed of the schedule and the sample")
+	f.DurationVar(&p.SLO.TTFT, "ttft", p.SLO.TTFT, "the SLO's limit on time to first token")
+	f.DurationVar(&p.SLO.TPOT, "tpot", 0, "its limit on time per output token")
+	f.DurationVar(&p.SLO.E2E, "e2e", 0, "its limit on a whole request")
+	f.Float64Var(&p.SLO.Percentile, "percentile", p.SLO.Percentile, "the share of requests that must meet it")
+	f.DurationVar(&p.Sweep.MaxSendLag, "max-send-lag", p.Sweep.MaxSendLag, "send lag p99 above which the point is void")
+	f.DurationVar(&p.Sweep.Timeout, "timeout", 0, "when a request is given up (default 2m)")
+	f.BoolVar(&asJSON, "json", false, "print the point as a line of points.jsonl")
+	f.StringVar(&requestsOut, "requests-out", "", "write each request's row to this `FILE`, as JSON lines")
+	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("url"), cmd.MarkFlagRequired("trace")))
+	cmd.MarkFlagsOneRequired("qps", "concurrency")
+	cmd.MarkFlagsMutuallyExclusive("qps", "concurrency")
+	return cmd
+}
+
+func writeRequests(w io.Writer, requests []rows.Request) error {
+	lines := json.NewEncoder(w)
+	for _, r := range requests {
+		if err := lines.Encode(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}

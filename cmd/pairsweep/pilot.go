@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/pairsweep/pairsweep/harness"
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/plain"
+	"github.com/pairsweep/pairsweep/internal/report"
+	"github.com/pairsweep/pairsweep/internal/sizing"
+	"github.com/pairsweep/pairsweep/prereg"
+)
+
+func newPilotCmd() *cobra.Command {
+	var budget time.Duration
+	cmd := &cobra.Command{
+		Use:   "pilot PROTOCOL",
+		Short: "Size an unsealed protocol to its engines and the time at hand",
+		Long: `Boot each arm once, time it, and write the block size, request count, pairs, SLO
+and starting rate into the protocol. Whatever the file already sets is kept.`,
+		Example: "  pairsweep pilot p.yaml --budget 45m",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("budget") && budget <= 0 {
+				return fault.BadInput.Errorf("--budget must be above zero")
+			}
+			doc, err := prereg.Load(args[0])
+			if err != nil {
+				return err
+			}
+			sized, err := harness.Pilot(cmd.Context(), doc, budget, env(cmd))
+			if err != nil {
+				return err
+			}
+			if len(sized.Settings) > 0 {
+				text, err := sized.Document.Text()
+				if err == nil {
+					err = renameio.WriteFile(args[0], text, 0o644)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			printSizing(cmd.OutOrStdout(), sized)
+			return nil
+		},
+	}
+	cmd.Flags().DurationVar(&budget, "budget", 0, "time for the pilot and the run together (default 45m with URLs, 8h when engines are booted)")
+	return cmd
+}
+
+func printSizing(w io.Writer, s *harness.Sizing) {
+	p := s.Document.Protocol
+	fmt.Fprintf(w, "%s%s: %d pairs; %d requests a point at %d tokens a block; TTFT p%g within %s.\n", report.Label(s.Rehearsal), plain.Line(s.Document.Path),
+		p.Sweep.Pairs, p.Workload.Requests*p.Workload.Repeats, p.Workload.BlockTokens, p.SLO.Percentile, p.SLO.TTFT)
+	fmt.Fprintf(w, "The run will take about %s for some %d points. The budget is %s, of which the pilot used %s.\n",
+		report.Duration(s.Expected), s.Points, report.Duration(s.Budget), report.Duration(s.Spent))
+	if s.Detectable != nil {
+		fmt.Fprintf(w, "It can detect an effect of about %.1f%%, four times in five, if an engine's speed varies by %g%% from boot to boot.\n", 100*(*s.Detectable-1), 100*sizing.BootNoise)
+	} else if p.Bench == prereg.BenchSweep {
+		fmt.Fprintln(w, "What it can detect is not forecast: that takes three pairs, and a search that finds both knees.")
+	}
+	if s.Predicted != nil {
+		fmt.Fprintf(w, "The oracle's hits alone predict an effect of %+.1f%%.\n", 100*(*s.Predicted-1))
+	} else {
+		fmt.Fprintln(w, "The oracle has no model of this engine's cache, and predicts no effect size.")
+	}
+	for _, warning := range s.Warnings {
+		fmt.Fprintln(w, "Warning:", warning)
+	}
+}

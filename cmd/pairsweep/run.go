@@ -1,0 +1,93 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pairsweep/pairsweep/harness"
+	"github.com/pairsweep/pairsweep/internal/attest"
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/plain"
+	"github.com/pairsweep/pairsweep/internal/report"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+func newRunCmd() *cobra.Command {
+	var o harness.Options
+	var key string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "run PROTOCOL... --out DIR",
+		Short: "Run a protocol, and write its rows and certificate",
+		Long: `Run a protocol, and write its rows and certificate. Several protocols run in
+sequence, each in a folder under DIR, with a receipt for the chain.
+
+The first Ctrl-C removes the engines and seals what exists. The second exits at once.`,
+		Example: "  pairsweep run p.yaml --rehearse --out run",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			docs := make([]*prereg.Document, len(args))
+			for i, path := range args {
+				var err error
+				if docs[i], err = prereg.Load(path); err != nil {
+					return err
+				}
+			}
+			if key != "" {
+				signer, err := attest.NewSigner(key)
+				if err != nil {
+					return fault.BadInput.Wrap(err)
+				}
+				o.Sign = signer.Sign
+			}
+			o.Env = env(cmd)
+			var printErr error
+			results, err := harness.Chain(cmd.Context(), docs, o, func(r *harness.Result) {
+				if asJSON {
+					printErr = errors.Join(printErr, printJSON(cmd.OutOrStdout(), r.Certificate))
+				} else {
+					fmt.Fprint(cmd.OutOrStdout(), "\n", report.Summary(r.Certificate, r.Run))
+				}
+				progress(cmd)(report.Label(r.Certificate.Rehearsal) + "the rows are in " + filepath.Join(r.Dir, "rows"))
+			})
+			if len(docs) > 1 && len(results) > 0 && !asJSON {
+				fmt.Fprintln(cmd.OutOrStdout(), harness.ChainReceipt(results, len(docs)))
+			}
+			if resumable(results, len(docs)) {
+				err = fmt.Errorf("%w\nTo go on: %s", err, resumeCommand(os.Args))
+			}
+			return errors.Join(err, printErr)
+		},
+	}
+	f := cmd.Flags()
+	f.StringVar(&o.Out, "out", "", "the run folder, which must be new or empty")
+	f.BoolVar(&o.Resume, "resume", false, "go on with the run in the folder, or begin it if there is none")
+	f.BoolVar(&o.Rehearse, "rehearse", false, "use the simulated engine and a generated trace")
+	f.StringArrayVar(&o.Require, "require", nil, "exit with 5 unless this `RULE` is confirmed; may be repeated")
+	f.StringVar(&key, "key", "", "sign the result with this SSH key; a .pub file picks it from the agent")
+	f.BoolVar(&asJSON, "json", false, "print the certificate in place of the tables")
+	cobra.CheckErr(cmd.MarkFlagRequired("out"))
+	return cmd
+}
+
+func resumable(results []*harness.Result, planned int) bool {
+	return len(results) > 0 && (len(results) < planned || results[len(results)-1].Run.End().How != rows.Finished)
+}
+
+func resumeCommand(args []string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		words[i] = plain.Shell(arg)
+	}
+	if !slices.Contains(args, "--resume") {
+		words = append(words, "--resume")
+	}
+	return strings.Join(words, " ")
+}

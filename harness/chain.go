@@ -1,0 +1,106 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// Chain runs protocols in sequence, and stops at the first that does not finish.
+// One protocol is written to o.Out. Several each get a numbered folder there,
+// beside a RECEIPT for the chain. done, which may be nil, sees each run as it is sealed.
+func Chain(ctx context.Context, docs []*prereg.Document, o Options, done func(*Result)) ([]*Result, error) {
+	if err := rows.Vacant(o.Out); err != nil && !o.Resume {
+		return nil, err
+	}
+	if err := vet(ctx, docs, o); err != nil {
+		return nil, err
+	}
+	var results []*Result
+	for i, doc := range docs {
+		one := o
+		if len(docs) > 1 {
+			one.Out = filepath.Join(o.Out, fmt.Sprintf("%d-%s", i+1, doc.Protocol.Name))
+		}
+		result, err := runOne(ctx, doc, one)
+		if result != nil {
+			if results = append(results, result); done != nil {
+				done(result)
+			}
+			if len(docs) > 1 {
+				err = errors.Join(err, writeChainReceipt(o.Out, results, len(docs)))
+			}
+		}
+		if err != nil {
+			return results, err
+		}
+	}
+	return results, confirmed(results, o.Require)
+}
+
+// vet finds now the mistakes that would otherwise show only after hours of earlier runs.
+func vet(ctx context.Context, docs []*prereg.Document, o Options) error {
+	var registered []prereg.Rule
+	for i, doc := range docs {
+		amended, err := doc.Amended()
+		if err != nil {
+			return err
+		}
+		registered = append(registered, amended.Protocol.Rules...)
+		if i == 0 || o.Rehearse {
+			continue
+		}
+		s, err := newSubject(ctx, amended, o.Env)
+		if err == nil {
+			_, err = doc.Register(s.slice.Digest(), privateSalt(""))
+		}
+		if err == nil {
+			_, err = s.runtimeGates(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, id := range o.Require {
+		if !slices.ContainsFunc(registered, func(r prereg.Rule) bool { return r.ID == id }) {
+			return fault.BadInput.Errorf("the rule %q is required, and the protocol has none of that id", id)
+		}
+	}
+	return nil
+}
+
+func confirmed(results []*Result, required []string) error {
+	for _, r := range results {
+		for _, v := range r.Certificate.Verdicts {
+			if v.Verdict != rows.Confirmed && slices.Contains(required, v.ID) {
+				return fault.Unconfirmed.Errorf("the rule %s is required, and reads %s", v.ID, v.Word())
+			}
+		}
+	}
+	return nil
+}
+
+// ChainReceipt returns the receipt of the runs that Chain made, of planned in all.
+func ChainReceipt(results []*Result, planned int) string {
+	certificates := make([]rows.Certificate, len(results))
+	for i, r := range results {
+		certificates[i] = r.Certificate
+	}
+	return rows.ChainReceipt(certificates, planned)
+}
+
+func writeChainReceipt(dir string, results []*Result, planned int) error {
+	var text string
+	for _, r := range results {
+		text += r.Certificate.Receipt() + "\n"
+	}
+	return renameio.WriteFile(filepath.Join(dir, rows.ReceiptFile), []byte(text+ChainReceipt(results, planned)+"\n"), 0o644)
+}

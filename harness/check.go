@@ -1,0 +1,125 @@
+package harness
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/sizing"
+	"github.com/pairsweep/pairsweep/internal/verify"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// assumedBoot is a guess at starting, warming and removing a real engine.
+const assumedBoot = 2 * time.Minute
+
+// Checked is what can be known of a run before it.
+type Checked struct {
+	// Protocol has its amendments applied.
+	Protocol  prereg.Protocol `json:"-"`
+	Sealed    bool            `json:"sealed"`
+	Rehearsal bool            `json:"rehearsal"`
+	Workload  rows.Workload   `json:"workload"`
+	Gates     []rows.Gate     `json:"gates"`
+	// Hours assumes that the knees are near start_qps, and CostUSD is that time at the registered price.
+	Hours   float64  `json:"hours"`
+	CostUSD *float64 `json:"cost_usd"`
+	// Needed is set when an earlier run was named.
+	Needed *Needed `json:"pairs_needed"`
+}
+
+// Needed is how many pairs a precision takes, if they scatter as an earlier run's did.
+type Needed struct {
+	// Pairs is nil when 100 are too few.
+	Pairs     *int    `json:"pairs"`
+	Precision float64 `json:"precision"`
+	RunID     string  `json:"run_id"`
+	FromPairs int     `json:"from_pairs"`
+	LogSD     float64 `json:"log_sd"`
+	Rehearsal bool    `json:"rehearsal"`
+}
+
+// CheckOptions add to what Check reports.
+type CheckOptions struct {
+	Env
+	// Like is an earlier run's folder, and Precision the wanted half-width of the interval as a share.
+	Like      string
+	Precision float64
+}
+
+func pairsNeeded(ctx context.Context, o CheckOptions, sweep prereg.Sweep) (*Needed, error) {
+	if !(o.Precision > 0 && o.Precision < 1) {
+		return nil, fault.BadInput.Errorf("the precision must be a share between 0 and 1, such as 0.02")
+	}
+	earlier, err := verify.Folder(ctx, o.Like, verify.Options{})
+	if err != nil {
+		return nil, err
+	}
+	c := earlier.Certificate
+	if c.KneeRatio == nil || c.KneeRatio.Lo == nil {
+		return nil, fault.BadInput.Errorf("%s has no interval, so it says nothing of the scatter", o.Like)
+	}
+	n := &Needed{Precision: o.Precision, RunID: c.RunID, FromPairs: c.KneeRatio.Pairs, LogSD: *c.KneeRatio.LogSD, Rehearsal: c.Rehearsal}
+	if pairs, ok := sizing.PairsFor(o.Precision, n.LogSD, sweep); ok {
+		n.Pairs = &pairs
+	}
+	return n, nil
+}
+
+// Check validates a protocol, audits its prompts and reads its gates. It boots
+// and downloads no engine. A gate that would refuse the run is an error beside the result.
+func Check(ctx context.Context, doc *prereg.Document, o CheckOptions) (*Checked, error) {
+	amended, err := doc.Amended()
+	if err != nil {
+		return nil, err
+	}
+	s, err := newSubject(ctx, amended, o.Env)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := doc.Register(s.slice.Digest(), privateSalt("")); err != nil {
+		return nil, err
+	}
+	c := &Checked{Protocol: amended.Protocol, Sealed: doc.Sealed()}
+	if o.Like != "" {
+		if c.Needed, err = pairsNeeded(ctx, o, s.protocol.Sweep); err != nil {
+			return nil, err
+		}
+	}
+	if c.Gates, err = s.runtimeGates(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.survey(ctx); err != nil {
+		return nil, err
+	}
+	w, served, err := s.workload(s.limitTokens())
+	if err != nil {
+		return nil, err
+	}
+	c.Workload, c.Rehearsal = served, s.simulated()
+
+	r := newRig(s, "", filepath.Dir(doc.Path), nil)
+	defer r.host.Close()
+	c.Gates = slices.Concat(c.Gates, r.authorisation(ctx), r.host.BeforeRun(ctx))
+	for _, arm := range s.protocol.Arms {
+		for _, g := range r.fits(ctx, arm, s.contextFor(w)) {
+			g.Arm = arm.Name
+			c.Gates = append(c.Gates, g)
+		}
+	}
+	var boot time.Duration
+	if slices.ContainsFunc(s.protocol.Arms, prereg.Arm.Booted) && !c.Rehearsal {
+		boot = assumedBoot
+	}
+	c.Hours = sizing.Rough(&s.protocol, w.Len(), boot).Hours()
+	if price := s.protocol.PricePerHourUSD; price != nil {
+		c.CostUSD = new(c.Hours * *price)
+	}
+	if slices.ContainsFunc(c.Gates, rows.Gate.Blocks) {
+		return c, fault.Refused.Errorf("a gate would refuse this run")
+	}
+	return c, nil
+}

@@ -1,0 +1,52 @@
+package harness
+
+import (
+	"fmt"
+
+	"github.com/pairsweep/pairsweep/engines"
+	"github.com/pairsweep/pairsweep/gates"
+	"github.com/pairsweep/pairsweep/internal/starter"
+	"github.com/pairsweep/pairsweep/prereg"
+)
+
+// Engines is what a new protocol is to measure. With no URL and no Model it is the simulated engine.
+type Engines struct {
+	// URL is a running engine, and URLB a second to compare with it.
+	URL, URLB string
+	// Model is booted in containers when there is no URL.
+	Model, Engine, Image string
+	// Args is split as a shell would split it.
+	Args             string
+	APIKeyEnv, Trace string
+	CapacityTokens   int
+	// NoGPU leaves out the card's gates.
+	NoGPU bool
+}
+
+// Init returns the text of a commented protocol from a template: "sprint53", "hit-rate" or "a-a".
+func Init(template string, e Engines) ([]byte, error) {
+	o := starter.Options{
+		URL: starter.WithScheme(e.URL), URLB: starter.WithScheme(e.URLB), Model: e.Model, Engine: e.Engine, Image: e.Image,
+		Args: e.Args, APIKeyEnv: e.APIKeyEnv, Trace: e.Trace, CapacityTokens: e.CapacityTokens,
+	}
+	// This machine's card says nothing of an engine that runs elsewhere.
+	_, local := localPort(o.URL)
+	_, localB := localPort(o.URLB)
+	boots := o.URL == "" && o.Model != "" && o.Engine != "sim"
+	o.Card = !e.NoGPU && (boots || local && (o.URLB == "" || localB) && gates.HasCard())
+
+	text, err := starter.Render(template, o)
+	if err != nil {
+		return nil, err
+	}
+	doc, err := prereg.Parse(template, text)
+	if err != nil {
+		return nil, err
+	}
+	for _, arm := range doc.Protocol.Arms {
+		if key, err := engines.Validate(arm); err != nil {
+			return nil, fmt.Errorf("%s: %w", key, err)
+		}
+	}
+	return text, nil
+}

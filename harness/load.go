@@ -1,0 +1,111 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pairsweep/pairsweep/engines"
+	"github.com/pairsweep/pairsweep/gates"
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/judge"
+	"github.com/pairsweep/pairsweep/loadgen"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// LoadOptions describe one point outside any run.
+type LoadOptions struct {
+	Env
+	// Protocol gives the workload, the SLO, the seed and the point's limits.
+	// Start from prereg.Defaults. Its arms and gates are not read.
+	Protocol prereg.Protocol
+	// Arm names a running engine by its URL.
+	Arm prereg.Arm
+	// QPS is the rate to offer. Concurrency, when set, closes the loop instead.
+	QPS         float64
+	Concurrency int
+}
+
+// Load sends a slice once to a running engine, and never stops early. When ctx
+// ends during the point, it returns the void point beside the error.
+func Load(ctx context.Context, o LoadOptions) (*rows.Point, []rows.Request, error) {
+	p := o.Protocol
+	if err := p.ResolvePoint(); err != nil {
+		return nil, nil, err
+	}
+	if paced := o.QPS >= 1e-4 && o.QPS <= 1e6; paced == (o.Concurrency > 0) || o.Concurrency < 0 {
+		return nil, nil, fault.BadInput.Errorf("give either a rate from 0.0001 to 1000000 requests a second, or a concurrency above zero")
+	}
+	if key, err := engines.Validate(o.Arm); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", key, err)
+	}
+	slice, err := loadgen.ReadSlice(ctx, p.Workload, p.Seed, o.Progress)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, note := range slice.Notes() {
+		o.say("trace: " + note)
+	}
+	engine, err := engines.Boot(ctx, o.Arm, engines.Options{Progress: o.Progress, Dial: o.Dial})
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = engine.Stop(ctx) }() // it only closes connections
+
+	p.Arms = []prereg.Arm{o.Arm}
+	sub := &subject{Env: o.Env, protocol: p, slice: slice, tokenIDs: engines.TakesTokenIDs(engine.Serveline().Engine)}
+	s := &station{engine: engine, arm: o.Arm, timeout: p.Sweep.Timeout, salt: rand.Text()}
+	w, err := slice.Workload(p.Workload, 0, sub.tokenIDs)
+	if err == nil {
+		err = s.readTokenizer(ctx, w)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	sub.seen = map[int]*rows.Boot{0: new(s.boot())}
+	w, served, err := sub.workload(sub.limitTokens())
+	if err != nil {
+		return nil, nil, err
+	}
+	if served.Skipped+served.Clipped > 0 {
+		o.say(fmt.Sprintf("too long for the engine: %d requests skipped, %d clipped", served.Skipped, served.Clipped))
+	}
+	host := gates.Open(prereg.Gates{}, gates.Options{OutDir: ".", OpenFiles: min(w.Len(), cmp.Or(o.Concurrency, openAtOnce(o.QPS, p.Sweep.Timeout)))})
+	defer host.Close()
+	for _, g := range host.BeforeRun(ctx) {
+		if g.ID == "open_files" && g.Blocks() {
+			return nil, nil, fault.Refused.Wrap(&gateError{[]rows.Gate{g}})
+		}
+	}
+	if err := s.warm(ctx, w, p.SLO); err != nil {
+		return nil, nil, err
+	}
+
+	plan := s.plan(w, rand.Text())
+	plan.Schedule, plan.QPS, plan.Concurrency = w.Schedule(p.Seed, 1), o.QPS, o.Concurrency
+	line := engine.Serveline()
+	o.say(fmt.Sprintf("sending %d requests to %s, model %s", w.Len(), line.Engine, line.Model))
+	seen, err := s.observe(ctx, host, plan)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, outcome := range slices.Sorted(maps.Keys(seen.Errors)) {
+		o.say(fmt.Sprintf("first %s: %v", outcome, seen.Errors[outcome]))
+	}
+	point := &rows.Point{
+		Seq: 1, Pair: 1, Boot: 1, Arm: o.Arm.Name, OfferedQPS: o.QPS, StartedUTC: seen.Started.UTC(), Salt: plan.Salt, Rehearsal: line.Simulated,
+		Observed: seen.Observed, Judged: judge.Point(judge.TermsOf(&p, s.boot()), seen.Observed, seen.Requests),
+	}
+	point.Observed.Workload = &served
+	if o.Concurrency > 0 && point.DurationS > 0 {
+		point.OfferedQPS = float64(point.Sent) / point.DurationS
+	}
+	for i := range seen.Requests {
+		seen.Requests[i].Point = point.Seq
+	}
+	return point, seen.Requests, ctx.Err()
+}

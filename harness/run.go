@@ -1,0 +1,272 @@
+package harness
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/pairsweep/pairsweep/gates"
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/judge"
+	"github.com/pairsweep/pairsweep/internal/report"
+	"github.com/pairsweep/pairsweep/loadgen"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// Options say where and how a protocol is run.
+type Options struct {
+	Env
+	// Out is the run folder. It must be new or empty unless Resume is set.
+	Out    string
+	Resume bool
+	// Rehearse puts the simulated engine and a generated trace in place of the real ones.
+	Rehearse bool
+	// Require names rules that must be confirmed. A finished run in which one is not returns an error.
+	Require []string
+	// Sign, if set, signs the checksums.
+	Sign func(data []byte) (signature []byte, err error)
+}
+
+// Result is a sealed run.
+type Result struct {
+	Dir         string
+	Certificate rows.Certificate
+	Run         rows.Run
+}
+
+// runner is one start of a run.
+type runner struct {
+	*rig
+	opts         Options
+	registration *prereg.Registration
+	// public is the protocol as the rows publish it. The judge reads only this.
+	public  prereg.Protocol
+	journal *rows.Journal
+	start   rows.Start
+	work    *loadgen.Workload
+	// bootSeq is the boot under way, and pointsBefore the points of earlier starts.
+	bootSeq, pointsBefore int
+
+	mu        sync.Mutex // progress also comes from the engines' goroutines
+	log       *os.File
+	rehearsal bool
+}
+
+// Run runs a protocol and seals its folder.
+//
+// A mistake in the input, and a protocol that differs from its seal, give an
+// error before anything is written. After that a run that is refused, halted or
+// interrupted is still sealed, and returns its Result beside the error.
+func Run(ctx context.Context, doc *prereg.Document, o Options) (*Result, error) {
+	results, err := Chain(ctx, []*prereg.Document{doc}, o, nil)
+	if len(results) == 0 {
+		return nil, err
+	}
+	return results[0], err
+}
+
+func runOne(ctx context.Context, doc *prereg.Document, o Options) (*Result, error) {
+	amended, err := doc.Amended()
+	if err == nil && o.Rehearse && !allSimulated(amended.Protocol) {
+		amended, err = rehearsalOf(amended)
+		doc = amended
+	}
+	if err != nil {
+		return nil, err
+	}
+	r := &runner{opts: o, rehearsal: slices.ContainsFunc(amended.Protocol.Arms, isSim)}
+	s, err := newSubject(ctx, amended, Env{Progress: r.tell, Dial: o.Dial})
+	if err != nil {
+		return nil, err
+	}
+	commitmentSalt := privateSalt(o.Out)
+	if r.registration, err = doc.Register(s.slice.Digest(), commitmentSalt); err != nil {
+		return nil, err
+	}
+	r.public = r.registration.Protocol
+	r.rig = &rig{subject: s}
+
+	defer r.close()
+	if _, err := os.Stat(filepath.Join(o.Out, "rows")); err == nil {
+		if result, err := r.reopen(); result != nil || err != nil {
+			return result, err
+		}
+	}
+	ready, err := r.preflight(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.begin(doc, commitmentSalt); err != nil {
+		return nil, err
+	}
+	end, err := r.classify(ctx, r.execute(ctx, ready))
+	result, sealErr := r.finish(end)
+	return result, errors.Join(err, sealErr, doc.End(r.start.RunID, end.How, time.Now()))
+}
+
+// tell shows progress and keeps it in the private log.
+func (r *runner) tell(line string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.rehearsal {
+		line = rows.Rehearsal + " " + line
+	}
+	if r.log != nil {
+		fmt.Fprintln(r.log, time.Now().UTC().Format(time.RFC3339), line)
+	}
+	r.opts.say(line)
+}
+
+func (r *runner) close() {
+	if r.host != nil {
+		r.host.Close()
+	}
+	if r.log != nil {
+		r.log.Close()
+	}
+	if r.journal != nil {
+		r.journal.Close()
+	}
+}
+
+// readiness is what was learnt before the folder was made, and goes into it.
+type readiness struct {
+	runtimes []rows.Gate
+	workload rows.Workload
+	// refusal is a failed audit or a missing authorisation.
+	refusal error
+}
+
+// preflight finds the mistakes that the user must mend, quickly and before anything is written.
+func (r *runner) preflight(ctx context.Context) (ready readiness, err error) {
+	if ready.runtimes, err = r.runtimeGates(ctx); err != nil {
+		return ready, err
+	}
+	if err := r.survey(ctx); err != nil {
+		return ready, err
+	}
+	r.rehearsal = r.simulated()
+	for _, note := range r.slice.Notes() {
+		r.say("trace: " + note)
+	}
+	limit := r.limitTokens()
+	var earlier *rows.Workload
+	if r.journal != nil {
+		earlier = r.journal.Run().Workload()
+	}
+	if earlier != nil {
+		limit = orZero(earlier.LimitTokens)
+	}
+	r.work, ready.workload, err = r.workload(limit)
+	switch {
+	case fault.KindOf(err) == fault.Refused:
+		ready.refusal = err
+	case err != nil:
+		return ready, err
+	case r.work.Len() < prereg.MinRequests:
+		return ready, r.doc.Errorf("workload.requests", "the slice gives %d requests and a point needs %d: use a longer trace, or set repeats", r.work.Len(), prereg.MinRequests)
+	case earlier != nil && earlier.Form != ready.workload.Form:
+		return ready, fault.Refused.Errorf("the run sent %s and the engines now there take %s: they are not the same engines", earlier.Form, ready.workload.Form)
+	}
+	return ready, nil
+}
+
+// execute does all that follows the start's row.
+func (r *runner) execute(ctx context.Context, ready readiness) error {
+	r.rig = newRig(r.subject, r.start.RunID, r.opts.Out, func(g rows.Gate) error {
+		g.Boot = r.bootSeq
+		return r.journal.Event(rows.Event{Gate: &g})
+	})
+	if r.journal.Run().Workload() == nil {
+		if err := r.journal.Event(rows.Event{Workload: &ready.workload}); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(ready.refusal, r.mapCard()); err != nil {
+		return err
+	}
+	if err := r.pass("", r.authorisation(ctx)...); err != nil {
+		return err
+	}
+	if _, err := r.admit(ctx, ready.runtimes, r.contextFor(r.work)); err != nil {
+		return err
+	}
+	guarded, stop := r.host.Guard(ctx)
+	defer stop()
+	err := r.sweep(guarded)
+	if halt, ok := errors.AsType[*gates.Halt](context.Cause(guarded)); ok {
+		return errors.Join(halt, r.record(halt.Gate))
+	}
+	return err
+}
+
+// mapCard keeps the card's identity out of the rows, and in private/ under its label.
+func (r *runner) mapCard() error {
+	card := r.host.Card()
+	if card == nil {
+		return nil
+	}
+	r.journal.Hide(card.UUID, card.BusID)
+	return os.WriteFile(filepath.Join(r.journal.PrivateDir(), "cards.tsv"), fmt.Appendf(nil, "%s\t%s\t%s\t%s\n", card.Label, card.Name, card.UUID, card.BusID), 0o600)
+}
+
+// classify says how a run ended. A gate that fails before this start's first
+// point refuses the run, and one that fails later halts it.
+func (r *runner) classify(ctx context.Context, err error) (rows.End, error) {
+	began := len(r.journal.Run().Points) > r.pointsBefore
+	switch kind := fault.KindOf(err); {
+	case err == nil:
+		return rows.End{How: rows.Finished}, nil
+	case ctx.Err() != nil:
+		return rows.End{How: rows.Interrupted, Reason: "interrupted"}, fault.Interrupted.Errorf("interrupted")
+	case (kind == fault.Refused || kind == fault.BadInput) && !began:
+		return rows.End{How: rows.Refused, Reason: rows.Text(reason(err))}, err
+	}
+	return rows.End{How: rows.Halted, Reason: rows.Text(reason(err))}, fault.Failed.Errorf("halted: %s", err.Error())
+}
+
+func (r *runner) finish(end rows.End) (*Result, error) {
+	if err := r.journal.Event(rows.Event{End: &end}); err != nil {
+		return nil, err
+	}
+	return r.seal()
+}
+
+func (r *runner) result() *Result {
+	run := r.journal.Run()
+	return &Result{r.opts.Out, judge.Certify(&r.public, r.registration.InstrumentGaps, run), run}
+}
+
+func (r *runner) seal() (*Result, error) {
+	result := r.result()
+	files, err := report.Files(result.Certificate, result.Run)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := r.journal.Write(name, files[name]); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.journal.Seal(r.opts.Sign); err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// privateSalt returns the salt of an exploratory run's commitments. A resume
+// finds the first start's, so that an unchanged protocol has an unchanged hash.
+func privateSalt(out string) []byte {
+	if salt, err := os.ReadFile(filepath.Join(out, "private", "salt")); err == nil && out != "" {
+		return salt
+	}
+	return []byte(rand.Text())
+}

@@ -1,0 +1,99 @@
+package harness
+
+import (
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/pairsweep/pairsweep/internal/build"
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/judge"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+func (r *runner) openJournal() (err error) {
+	r.journal, err = rows.Open(r.opts.Out, r.opts.Resume, append(r.doc.Secrets(), os.Getenv("HF_TOKEN"))...)
+	return err
+}
+
+// reopen checks that the run in the folder is this one. It returns a result if that has finished.
+func (r *runner) reopen() (*Result, error) {
+	if err := r.openJournal(); err != nil {
+		return nil, err
+	}
+	run := r.journal.Run()
+	first, now := run.Starts()[0], r.newStart()
+	refuse := func(what string) (*Result, error) {
+		return nil, fault.Refused.Errorf("cannot resume %s: %s; put it back as it was, or start a new run with another --out", r.opts.Out, what)
+	}
+	switch {
+	case first.Format != now.Format || first.Method != now.Method:
+		return refuse("another release of pairsweep began it (" + first.ToolVersion + ")")
+	case first.ProtocolSHA256 != now.ProtocolSHA256:
+		return refuse("the protocol differs from " + filepath.Join(r.journal.Dir(), "protocol.yaml"))
+	case first.TraceSHA256 != now.TraceSHA256:
+		return refuse("the trace has changed")
+	case judge.SaltRoot(first) != judge.SaltRoot(now) || first.Amendments != now.Amendments:
+		return refuse("the protocol has been sealed or amended since it began")
+	}
+	if end := run.End(); end == nil || end.How != rows.Finished {
+		return nil, nil
+	}
+	r.say("this run has finished; nothing is left to do")
+	if r.journal.Sealed() {
+		return r.result(), nil
+	}
+	return r.seal()
+}
+
+func (r *runner) newStart() rows.Start {
+	info := build.Read()
+	start := rows.Start{
+		Format: rows.Format, Method: judge.Method, RunID: rows.RunID(r.public.Bench, r.public.Name, time.Now()), Nonce: rand.Text(),
+		ProtocolSHA256: r.registration.ProtocolSHA256, TraceSHA256: r.slice.Digest(),
+		SealSHA256: r.registration.SealSHA256, Amendments: len(r.registration.Amendments), Rehearsal: r.rehearsal,
+		ToolVersion: info.Version, GitRev: info.Revision, GitDirty: info.Dirty,
+		HostKind: runtime.GOOS + "-" + runtime.GOARCH, Attempts: []rows.Attempt{},
+	}
+	if r.public.Gates.GPU != nil {
+		start.HostKind += "-gpu"
+	}
+	return start
+}
+
+// begin enters the start in the seal's ledger, and then in the folder. In that
+// order, no kill can leave data that the ledger does not know of.
+func (r *runner) begin(doc *prereg.Document, commitmentSalt []byte) (err error) {
+	if r.journal == nil {
+		if err := r.openJournal(); err != nil {
+			return err
+		}
+	}
+	private := r.journal.PrivateDir()
+	if err := renameio.WriteFile(filepath.Join(private, "salt"), commitmentSalt, 0o600); err != nil {
+		return err
+	}
+	if r.log, err = os.OpenFile(filepath.Join(private, "run.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		return err
+	}
+	r.start = r.newStart()
+	if starts := r.journal.Run().Starts(); len(starts) > 0 {
+		r.start.RunID = starts[0].RunID
+	}
+	earlier, err := doc.Begin(r.start.RunID, time.Now())
+	if err != nil {
+		return err
+	}
+	for _, a := range earlier {
+		r.start.Attempts = append(r.start.Attempts, rows.Attempt(a))
+	}
+	r.pointsBefore = len(r.journal.Run().Points)
+	return r.journal.Begin(r.start, r.registration.Files)
+}
+
+func (r *runner) salt(kind string, seq int) string { return judge.Salt(r.start, kind, seq) }
