@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pairsweep/pairsweep/harness"
+	"github.com/pairsweep/pairsweep/internal/build"
+	"github.com/pairsweep/pairsweep/internal/plain"
+	"github.com/pairsweep/pairsweep/prereg"
+)
+
+func newSealCmd() *cobra.Command {
+	var w prereg.Witness
+	cmd := &cobra.Command{
+		Use:   "seal PROTOCOL",
+		Short: "Fix a protocol, its defaults and its trace before a run",
+		Long: `Fix a protocol, its defaults and its trace before a run. From then on, run refuses
+any change that is not a registered amendment.
+
+The folder PROTOCOL.seal is meant to be published. The file PROTOCOL.salt opens
+its private values, and is not.`,
+		Example: "  pairsweep seal p.yaml --key ~/.ssh/id_ed25519",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			doc, err := prereg.Load(args[0])
+			if err != nil {
+				return err
+			}
+			digest, err := harness.TraceDigest(cmd.Context(), doc, progress(cmd))
+			if err != nil {
+				return err
+			}
+			w.Now, w.ToolVersion = time.Now(), build.Read().Version
+			r, err := doc.Seal(cmd.Context(), digest, w)
+			if err != nil {
+				return err
+			}
+			out := cmd.OutOrStdout()
+			fmt.Fprintf(out, "sealed     %s.seal\nseal       %s\nprotocol   %s\ntrace      %s\n", plain.Line(doc.Path), *r.SealSHA256, r.ProtocolSHA256, r.TraceSHA256)
+			printAttestation(out, *r.Seal)
+			cmd.PrintErrf("Keep %s.salt private: it opens the seal's private values.\n", plain.Line(doc.Path))
+			return nil
+		},
+	}
+	bindWitnessFlags(cmd, &w)
+	return cmd
+}
+
+func bindWitnessFlags(cmd *cobra.Command, w *prereg.Witness) {
+	cmd.Flags().StringVar(&w.Key, "key", "", "sign with this SSH private key `file`, the .pub file of a key in ssh-agent, or \"agent\"")
+	cmd.Flags().StringVar(&w.TSA, "tsa", "", "add a timestamp from the RFC 3161 authority at this `URL`")
+}
+
+func printAttestation(out io.Writer, a prereg.Attestation) {
+	signer, when := "nobody", a.ClaimedUTC.Format(time.RFC3339)+", on the author's word"
+	if a.Signer != "" {
+		signer = a.Signer
+	}
+	if a.TimestampUTC != nil {
+		when = a.TimestampUTC.Format(time.RFC3339) + ", stamped by " + plain.Line(a.Authority)
+		if !a.AuthorityTrusted {
+			when += ", which this machine's root certificates do not vouch for"
+		}
+	}
+	fmt.Fprintf(out, "signed by  %s\ntime       %s\n", signer, when)
+}
