@@ -5,12 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/pairsweep/pairsweep/engines/internal/wire"
+	"github.com/pairsweep/pairsweep/internal/words"
 	"github.com/pairsweep/pairsweep/loadgen"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -111,7 +112,7 @@ func readLlama(ctx context.Context, e *Engine, _ listedModel) error {
 			Context int `json:"n_ctx"`
 		} `json:"default_generation_settings"`
 	}
-	if err := e.client.Get(ctx, "/props", &props); err != nil {
+	if err := e.client.Get(ctx, "/props", &props); err != nil && wire.Status(err) != http.StatusNotFound { // a gateway may pass on only /v1
 		return err
 	}
 	s := &e.serveline
@@ -121,22 +122,27 @@ func readLlama(ctx context.Context, e *Engine, _ listedModel) error {
 	}
 	s.Quantization = text(strings.TrimSuffix(e.log.Find(llamaFileType, 1)+"_"+e.log.Find(llamaFileType, 2), "_"))
 	s.KVType, s.OnCard = llamaLoggedKVType(e), allOffloaded(e)
+	return probeLlamaCache(ctx, e)
+}
 
-	// No route tells whether the cache is on, so see. The second prompt extends
-	// the first, which is the only reuse that a recurrent model can show.
-	ids := make([]int32, 36)
-	for i := range ids {
-		ids[i] = 100 + rand.Int32N(150)
+// probeLlamaCache sees whether the cache is on, since no route tells. The second
+// prompt extends the first, which is the only reuse that a recurrent model can
+// show. They are plain words because llama.cpp fails a request whose answer ends
+// in the middle of a character.
+func probeLlamaCache(ctx context.Context, e *Engine) error {
+	var cached *int
+	for _, length := range []int{32, 36} {
+		reply, err := e.try(ctx, loadgen.Prompt{Text: " " + strings.Join(words.List()[:length], " "), MaxOutputTokens: 1})
+		if err != nil {
+			return err
+		}
+		cached = reply.CachedTokens
 	}
-	if _, err := e.try(ctx, loadgen.Prompt{TokenIDs: ids[:32], MaxOutputTokens: 1}); err != nil {
-		return err
-	}
-	reply, err := e.try(ctx, loadgen.Prompt{TokenIDs: ids, MaxOutputTokens: 1})
 	// On a server that others use, a miss may be their doing.
-	if cached := reply.CachedTokens; cached != nil && (*cached > 0 || e.arm.Booted()) {
-		s.PrefixCache = new(*cached > 0)
+	if cached != nil && (*cached > 0 || e.arm.Booted()) {
+		e.serveline.PrefixCache = new(*cached > 0)
 	}
-	return err
+	return nil
 }
 
 func llamaLoggedKVType(e *Engine) *rows.Text {

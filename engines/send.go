@@ -58,7 +58,7 @@ func (e *Engine) Send(ctx context.Context, body []byte) loadgen.Reply {
 	maxTokens, _ := strconv.Atoi(string(length))
 	reply := e.client.Stream(ctx, e.dialect.route, body, maxTokens, e.dialect.format)
 	if reply.CachedTokens == nil && reply.PromptTokens != nil && e.zeroCached.Load() {
-		reply.CachedTokens = new(0)
+		reply.CachedTokens, reply.CachedOmitted = new(0), true
 	}
 	if e.watcher.saw != nil {
 		e.watcher.saw(reply)

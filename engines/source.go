@@ -59,8 +59,8 @@ func (d dialect) fetchModel(ctx context.Context, arm prereg.Arm, o Options) (sou
 
 // checkpointSource finds a model that is a path, or a name on Hugging Face.
 func checkpointSource(arm prereg.Arm) (source, error) {
-	s := source{argument: arm.Model, name: arm.Model}
 	hub := weights.HubFrom(hostEnv(arm))
+	s := source{argument: arm.Model, name: arm.Model, secret: hub.Token}
 	if arm.Image != "" {
 		s.shareHub(arm, &hub)
 	}
@@ -107,13 +107,12 @@ func (s *source) shareHub(arm prereg.Arm, hub *weights.Hub) {
 	if _, err := os.Stat(hub.Cache); err != nil { // a download makes it, and this is then asked again
 		s.mounts = nil
 	}
-	hub.Token = cmp.Or(arm.Env["HF_TOKEN"], hub.Token)
-	s.env, s.secret = []string{"HF_HUB_CACHE=" + inside}, hub.Token
+	s.env = []string{"HF_HUB_CACHE=" + inside}
 	if hub.Token != "" {
 		s.env = append(s.env, "HF_TOKEN="+hub.Token)
 	}
 	for _, name := range []string{"HF_ENDPOINT", "HF_HUB_OFFLINE"} {
-		if value := cmp.Or(arm.Env[name], os.Getenv(name)); value != "" {
+		if value := hostEnv(arm)(name); value != "" {
 			s.env = append(s.env, name+"="+value)
 		}
 	}

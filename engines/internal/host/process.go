@@ -76,7 +76,10 @@ func (p *process) start(spec Spec) error {
 	p.output = r
 	p.engine = exec.Command(spec.Args[0], spec.Args[1:]...)
 	// Ollama takes an empty list of cards for an unset one; -1 hides them from every engine.
-	p.engine.Env = append(append(os.Environ(), "CUDA_VISIBLE_DEVICES="+cmp.Or(spec.CardUUID, "-1")), spec.Env...)
+	p.engine.Env = append(append(os.Environ(), "CUDA_VISIBLE_DEVICES=-1"), spec.Env...)
+	if spec.CardUUID != "" { // last, so that the card that was checked is the one that runs
+		p.engine.Env = append(p.engine.Env, "CUDA_VISIBLE_DEVICES="+spec.CardUUID)
+	}
 	p.engine.Stdout, p.engine.Stderr = w, w
 	p.engine.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: p.keeper.Process.Pid}
 	if err := p.engine.Start(); err != nil {
