@@ -48,10 +48,11 @@ type runner struct {
 	opts         Options
 	registration *prereg.Registration
 	// public is the protocol as the rows publish it. The judge reads only this.
-	public  prereg.Protocol
-	journal *rows.Journal
-	start   rows.Start
-	work    *loadgen.Workload
+	public     prereg.Protocol
+	journal    *rows.Journal
+	start      rows.Start
+	work       *loadgen.Workload
+	generators *generators
 	// bootSeq is the boot under way, and pointsBefore the points of earlier starts.
 	bootSeq, pointsBefore int
 
@@ -180,7 +181,7 @@ func (r *runner) preflight(ctx context.Context) (ready readiness, err error) {
 }
 
 // execute does all that follows the start's row.
-func (r *runner) execute(ctx context.Context, ready readiness) error {
+func (r *runner) execute(ctx context.Context, ready readiness) (err error) {
 	r.rig = newRig(r.subject, r.start.RunID, r.opts.Out, func(g rows.Gate) error {
 		g.Boot = r.bootSeq
 		return r.journal.Event(rows.Event{Gate: &g})
@@ -199,9 +200,13 @@ func (r *runner) execute(ctx context.Context, ready readiness) error {
 	if _, err := r.admit(ctx, ready.runtimes, r.contextFor(r.work)); err != nil {
 		return err
 	}
+	if r.generators, err = r.openGenerators(ctx, r.start.RunID); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.generators.close(ctx)) }()
 	guarded, stop := r.host.Guard(ctx)
 	defer stop()
-	err := r.sweep(guarded)
+	err = r.sweep(guarded)
 	if halt, ok := errors.AsType[*gates.Halt](context.Cause(guarded)); ok {
 		return errors.Join(halt, r.record(halt.Gate))
 	}

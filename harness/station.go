@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ type station struct {
 	salt   string
 	prober *loadgen.Prober
 	probe  rows.Probe
+	// generators send its points. It is nil when this process does.
+	generators *generators
 }
 
 func (s *station) boot() rows.Boot {
@@ -111,18 +114,6 @@ func fatal(f rows.Fault) bool {
 // error only if nothing was sent; what goes wrong later is among the faults.
 func (s *station) observe(ctx context.Context, host *gates.Host, plan loadgen.Plan) (*observation, error) {
 	o := &observation{Observed: rows.Observed{Planned: plan.Workload.Len(), Concurrency: plan.Concurrency, Faults: []rows.Fault{}}}
-	before, idle, err := s.drain(ctx)
-	if f := s.engine.Check(ctx); f != nil && fatal(*f) && ctx.Err() == nil {
-		return nil, fmt.Errorf("%s was lost with no load on it: %s", s.arm.Name, f.Detail)
-	} else if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot read the counters of %s: %w", s.arm.Name, err)
-	}
-	if o.Before = before; !idle {
-		o.fault(rows.FaultBusy, "the engine was still at other work after %s", s.timeout)
-	}
-
 	sending, stop := context.WithCancel(ctx)
 	go func() {
 		select {
@@ -131,11 +122,21 @@ func (s *station) observe(ctx context.Context, host *gates.Host, plan loadgen.Pl
 		case <-sending.Done():
 		}
 	}()
-	watch := host.Watch()
-	o.Result = loadgen.Send(sending, s.engine, plan)
+	var watch *gates.Watch
+	var openErr error
+	plan.Begin = func() (time.Time, bool) { // the prompts are built meanwhile
+		if openErr = s.open(ctx, o); openErr == nil {
+			watch = host.Watch()
+		}
+		return time.Time{}, openErr == nil
+	}
+	sendErr := s.generators.send(sending, s, plan, o)
+	stop()
+	if watch == nil {
+		return nil, cmp.Or(openErr, sendErr, s.open(ctx, o), errors.New("the point never began"))
+	}
 	var tripped []rows.Fault
 	o.Board, o.samples, tripped = watch.Stop()
-	stop()
 	o.Faults = append(o.Faults, tripped...)
 
 	s.predict(o, plan.Workload)
@@ -145,6 +146,22 @@ func (s *station) observe(ctx context.Context, host *gates.Host, plan loadgen.Pl
 		o.fault(rows.FaultCutShort, "%s", reason(context.Cause(ctx)))
 	}
 	return o, nil
+}
+
+// open waits for the engine to be idle before a point, and reads its counters.
+func (s *station) open(ctx context.Context, o *observation) error {
+	before, idle, err := s.drain(ctx)
+	if f := s.engine.Check(ctx); f != nil && fatal(*f) && ctx.Err() == nil {
+		return fmt.Errorf("%s was lost with no load on it: %s", s.arm.Name, f.Detail)
+	} else if ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if err != nil {
+		return fmt.Errorf("cannot read the counters of %s: %w", s.arm.Name, err)
+	}
+	if o.Before = before; !idle {
+		o.fault(rows.FaultBusy, "the engine was still at other work after %s", s.timeout)
+	}
+	return nil
 }
 
 // settle waits for the engine to finish a point, reads its counters, and finds out if it survived.

@@ -65,6 +65,7 @@ func (r *runner) onBoot(ctx context.Context, pair, index int, work func(*station
 	if err != nil {
 		return err
 	}
+	s.generators = r.generators
 	lost := false
 	defer func() {
 		if err = errors.Join(err, r.stop(ctx, s)); err == nil && lost && !arm.Booted() {

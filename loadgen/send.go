@@ -32,6 +32,11 @@ type Plan struct {
 	// Observe, if set, sees each request as it ends, one call at a time.
 	// Returning false stops the point and aborts what is open.
 	Observe func(rows.Request) bool
+	// Begin, if set, is called while the first bodies are being built. It returns
+	// when the schedule starts, the zero time for at once, or false to send nothing.
+	Begin func() (start time.Time, ok bool)
+	// Shards, if above 1, leaves to others every request whose index modulo Shards is not Shard.
+	Shard, Shards int
 }
 
 // Result is what came of a Plan.
@@ -48,18 +53,27 @@ type Result struct {
 func Send(ctx context.Context, target Target, plan Plan) Result {
 	ctx, stop := context.WithCancel(ctx)
 	s := &sender{Plan: plan, target: target, stop: stop, slots: make(chan struct{}, plan.Concurrency)}
-	s.result = Result{Requests: make([]rows.Request, plan.Workload.Len()), Errors: map[string]error{}}
+	s.Shards = max(s.Shards, 1)
+	s.result = Result{Requests: make([]rows.Request, ceilDiv(plan.Workload.Len()-s.Shard, s.Shards)), Errors: map[string]error{}}
 
 	var encoder, open sync.WaitGroup
 	bodies, primed := make(chan []byte, lookahead), make(chan struct{})
 	encoder.Go(func() { s.encode(ctx, bodies, primed) })
+	if plan.Begin != nil {
+		var ok bool
+		if s.result.Started, ok = plan.Begin(); !ok {
+			stop()
+		}
+	}
 	<-primed
 
-	s.result.Started = time.Now()
+	if s.result.Started.IsZero() {
+		s.result.Started = time.Now()
+	}
 	timer := time.NewTimer(0)
 	sent := 0
 	for body := range bodies {
-		i := sent
+		i := s.Shard + sent*s.Shards
 		due, ok := s.await(ctx, timer, i)
 		if !ok {
 			break
@@ -90,8 +104,8 @@ func (s *sender) encode(ctx context.Context, bodies chan<- []byte, primed chan<-
 	defer close(bodies)
 	ready := sync.OnceFunc(func() { close(primed) })
 	defer ready()
-	for i := range s.Workload.Len() {
-		if i == lookahead {
+	for i := s.Shard; i < s.Workload.Len(); i += s.Shards {
+		if i/s.Shards == lookahead {
 			ready()
 		}
 		select {
@@ -130,11 +144,7 @@ func (s *sender) send(ctx context.Context, i int, due time.Time, body []byte) {
 
 	row := s.Workload.Planned(i, s.Defeated)
 	row.PlannedMs, row.SendLagMs, row.EndMs = millis(due.Sub(s.result.Started)), millis(lag), millis(reply.End.Sub(due))
-	if !reply.FirstToken.IsZero() {
-		row.TTFTMs = new(millis(reply.FirstToken.Sub(due)))
-	}
-	row.PromptTokens, row.OutputTokens, row.CachedTokens = reply.PromptTokens, reply.OutputTokens, reply.CachedTokens
-	row.Status, row.Finish = reply.Status, finish(reply.Finish)
+	reply.fill(&row, due)
 	var err error
 	row.Outcome, err = s.outcome(limited, row, reply)
 	s.record(row, err)
@@ -163,7 +173,7 @@ func (s *sender) outcome(limited context.Context, row rows.Request, reply Reply)
 func (s *sender) record(row rows.Request, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.result.Requests[row.Index] = row
+	s.result.Requests[row.Index/s.Shards] = row
 	if err != nil && s.result.Errors[row.Outcome] == nil {
 		s.result.Errors[row.Outcome] = err
 	}
@@ -171,14 +181,3 @@ func (s *sender) record(row rows.Request, err error) {
 		s.stop()
 	}
 }
-
-// finish keeps an engine's own words out of the rows.
-func finish(reason string) string {
-	if reason == "" || reason == "length" || reason == "stop" {
-		return reason
-	}
-	return "other"
-}
-
-// millis rounds to the microsecond, which keeps rows short and loses nothing that was measured.
-func millis(d time.Duration) float64 { return float64(d.Round(time.Microsecond).Microseconds()) / 1000 }

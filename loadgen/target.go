@@ -37,6 +37,12 @@ type Reply struct {
 	End time.Time
 	// The counts are the engine's own, and nil where it gave none.
 	PromptTokens, OutputTokens, CachedTokens *int
+	// ReasoningTokens are the output tokens that the engine did not show as text.
+	ReasoningTokens *int
+	// CachedOmitted is set when CachedTokens is a zero that the engine left out.
+	CachedOmitted bool
+	// ReadLag is the most by which FirstToken and End can be late, if that is known.
+	ReadLag *time.Duration
 	// Finish is the engine's finish reason.
 	Finish string
 	// Outcome is rows.OK or one of the failures listed beside it. A reply that

@@ -28,11 +28,15 @@ type Protocol struct {
 	Model    string   `yaml:"model,omitempty"`
 	Workload Workload `yaml:"workload"`
 	// Arms are the configurations compared. The first is the baseline.
-	Arms  []Arm  `yaml:"arms"`
-	SLO   SLO    `yaml:"slo"`
-	Sweep Sweep  `yaml:"sweep"`
-	Gates Gates  `yaml:"gates"`
-	Rules []Rule `yaml:"rules,omitempty"`
+	Arms  []Arm `yaml:"arms"`
+	SLO   SLO   `yaml:"slo"`
+	Sweep Sweep `yaml:"sweep"`
+	// Shards splits each point's schedule over that many generators.
+	Shards int `yaml:"shards,omitempty"`
+	// Kubernetes runs the shards as an Indexed Job. Left out, they are local processes.
+	Kubernetes *Kubernetes `yaml:"kubernetes,omitempty"`
+	Gates      Gates       `yaml:"gates"`
+	Rules      []Rule      `yaml:"rules,omitempty"`
 	// Requires names the authorisation that this protocol needs from an earlier certificate.
 	Requires *Requirement `yaml:"requires,omitempty"`
 	// PricePerHourUSD turns hours on the card into cost_usd.

@@ -41,6 +41,7 @@ func (p *Protocol) resolve(c *checker) {
 	p.resolveArms(c)
 	p.SLO.check(c)
 	p.resolveSweep(c)
+	p.resolveShards(c)
 	p.Gates.resolve(c, slices.ContainsFunc(p.Arms, func(a Arm) bool { return a.Image != "" || len(a.Command) > 0 }))
 	p.resolveRules(c)
 	c.want(p.PricePerHourUSD == nil || *p.PricePerHourUSD >= 0, "price_per_hour_usd", "must not be negative")
@@ -53,6 +54,7 @@ func (p *Protocol) ResolvePoint() error {
 	p.Workload.check(c)
 	p.SLO.check(c)
 	p.resolveLimits(c)
+	p.resolveShards(c)
 	return c.err()
 }
 

@@ -32,7 +32,7 @@ type Requirement struct {
 const maxRules = 100
 
 // receiptFields are the receipt's own. A rule's reading stands beside them as id=VERDICT.
-const receiptFields = "boots points cells knee_ratio ci void_levels window halted refused rehearsal prefix_tokens"
+const receiptFields = "boots points cells knee_ratio ci void_levels window halted refused rehearsal prefix_tokens bound flags mode"
 
 // figureShape returns the figures of a run of p with no values: its maps have
 // the keys that a rule may name.

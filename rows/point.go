@@ -51,7 +51,11 @@ type Observed struct {
 	// Oracle is what a model of the cache predicts for the completed requests.
 	Oracle *Oracle `json:"oracle"`
 	// Board sums up the card's samples. It is nil when no card was checked.
-	Board  *Board  `json:"board"`
+	Board *Board `json:"board"`
+	// LogEvents counts known lines of the engine's log. It is nil where there is no log to read.
+	LogEvents map[string]int `json:"log_events"`
+	// Shards describes the generators of a point that was sent by several.
+	Shards []Shard `json:"shards,omitempty"`
 	Faults []Fault `json:"faults"`
 }
 
@@ -122,7 +126,9 @@ type Judged struct {
 	TTFTMs      Quantiles `json:"ttft_ms"`
 	TPOTMs      Quantiles `json:"tpot_ms"`
 	E2EMs       Quantiles `json:"e2e_ms"`
-	SendLagMs   Quantiles `json:"send_lag_ms"`
+	// SendLagMs and ReadLagMs are the instrument's own error: how late it sent, and how late it can have timed a reply.
+	SendLagMs Quantiles `json:"send_lag_ms"`
+	ReadLagMs Quantiles `json:"read_lag_ms"`
 	// TTFTSlope and E2ESlope are seconds of added latency per second.
 	TTFTSlope  *float64 `json:"ttft_slope"`
 	E2ESlope   *float64 `json:"e2e_slope"`

@@ -27,6 +27,8 @@ type Request struct {
 	TTFTMs    *float64 `json:"ttft_ms"`
 	// EndMs is when the reply ended, well or badly.
 	EndMs float64 `json:"end_ms"`
+	// ReadLagMs is the most by which the client can have timed the reply late.
+	ReadLagMs *float64 `json:"read_lag_ms"`
 
 	PlannedPromptTokens int `json:"planned_prompt_tokens"`
 	PlannedOutputTokens int `json:"planned_output_tokens"`
@@ -38,10 +40,34 @@ type Request struct {
 	PromptTokens *int `json:"prompt_tokens"`
 	OutputTokens *int `json:"output_tokens"`
 	CachedTokens *int `json:"cached_tokens"`
+	// CachedSource is where CachedTokens came from.
+	CachedSource string `json:"cached_source,omitempty"`
+	// ReasoningTokens are the output tokens that the engine did not show as text.
+	ReasoningTokens *int `json:"reasoning_tokens,omitempty"`
+	// Server is the engine's own clock, where it reports one.
+	Server *ServerClock `json:"server_ms,omitempty"`
 
 	Outcome string `json:"outcome"`
 	// Status is the HTTP status of a request whose Outcome is HTTPStatus.
 	Status int `json:"status,omitempty"`
 	// Finish is "length", "stop" or "other".
 	Finish string `json:"finish,omitempty"`
+}
+
+// Where a request's cached tokens came from.
+const (
+	CachedInReply = "reply"
+	CachedOmitted = "omitted" // the reply had no count, on an engine that was seen to leave out only zeros
+	CachedInLog   = "log"     // a line of the engine's log that could be tied to the request
+)
+
+// ServerClock is the spans that an engine reports for a request, in milliseconds.
+type ServerClock struct {
+	// Load is spent on loading or finding the model, Queue on waiting, Prompt on
+	// prefill and Generation on the answer. Total spans the whole request.
+	Load       *float64 `json:"load"`
+	Queue      *float64 `json:"queue"`
+	Prompt     *float64 `json:"prompt"`
+	Generation *float64 `json:"generation"`
+	Total      *float64 `json:"total"`
 }

@@ -114,18 +114,6 @@ func (t Terms) drifted(r rows.Request) bool {
 	return completed(r) && *r.PromptTokens != r.PlannedPromptTokens+t.Probe.OverheadTokens
 }
 
-// Hope returns a function that sees the requests of a point as they end, and
-// reports whether the point can still meet its SLO.
-func (t Terms) Hope(planned int) func(rows.Request) bool {
-	left := t.allowedMisses(planned)
-	return func(r rows.Request) bool {
-		if t.missed(r, planned) {
-			left--
-		}
-		return left >= 0
-	}
-}
-
 // tpot is the mean time per output token after the first. A one-token answer has none.
 func tpot(r rows.Request) (ms float64, ok bool) {
 	if !completed(r) || *r.OutputTokens < 2 {
@@ -136,10 +124,13 @@ func tpot(r rows.Request) (ms float64, ok bool) {
 
 func count(t Terms, o rows.Observed, requests []rows.Request) rows.Judged {
 	j := rows.Judged{Sent: len(requests), Scored: o.Planned - o.Planned/10*2, Failures: map[string]int{}}
-	var ttfts, tpots, ends, lags []float64
+	var ttfts, tpots, ends, lags, readLags []float64
 	var good, prompt, output int
 	for _, r := range requests {
 		lags = append(lags, r.SendLagMs)
+		if r.ReadLagMs != nil {
+			readLags = append(readLags, *r.ReadLagMs)
+		}
 		j.DurationS = max(j.DurationS, (r.PlannedMs+r.EndMs)/1000)
 		if t.missed(r, o.Planned) {
 			j.Misses++
@@ -172,6 +163,7 @@ func count(t Terms, o rows.Observed, requests []rows.Request) rows.Judged {
 	}
 	j.AchievedQPS, j.GoodputQPS = ratio(float64(j.OK), j.DurationS), ratio(float64(good), j.DurationS)
 	j.TTFTMs, j.TPOTMs, j.E2EMs, j.SendLagMs = quantiles(ttfts), quantiles(tpots), quantiles(ends), quantiles(lags)
+	j.ReadLagMs = quantiles(readLags)
 	return j
 }
 
@@ -217,6 +209,8 @@ func voidReason(t Terms, o rows.Observed, j rows.Judged, requests []rows.Request
 		return "the client ran out of files or ports"
 	case j.SendLagMs.P99 != nil && *j.SendLagMs.P99 > limitMs:
 		return fmt.Sprintf("the client sent late: send lag p99 is %.1f ms, over max_send_lag of %s", *j.SendLagMs.P99, t.Sweep.MaxSendLag)
+	case j.ReadLagMs.P99 != nil && *j.ReadLagMs.P99 > limitMs:
+		return fmt.Sprintf("the client read late: read lag p99 is %.1f ms, over max_send_lag of %s", *j.ReadLagMs.P99, t.Sweep.MaxSendLag)
 	case foreignTraffic(t, o, requests):
 		return "the engine served tokens that this point did not send: someone else is using it"
 	case j.Cache.Reconciliation == rows.BridgeCollision:
@@ -228,7 +222,3 @@ func voidReason(t Terms, o rows.Observed, j rows.Judged, requests []rows.Request
 	}
 	return ""
 }
-
-// StopsEarly reports whether a protocol's points end as soon as Hope is gone.
-// A hit rate needs the whole slice, so those of a hit-rate run never do.
-func StopsEarly(p *prereg.Protocol) bool { return p.Sweep.StopEarly && p.Bench == prereg.BenchSweep }
