@@ -97,6 +97,8 @@ type Engine struct {
 	port      int
 	model     string
 	serveline rows.Serveline
+	// fleet is set on an arm of several servers.
+	fleet *fleet
 	// loaded is the model as an engine that loads on demand first listed it.
 	loaded *loadedModel
 

@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
 
-	"github.com/pairsweep/pairsweep/engines/internal/wire"
 	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/loadgen"
 	"github.com/pairsweep/pairsweep/rows"
@@ -81,16 +79,4 @@ func (e *Engine) try(ctx context.Context, p loadgen.Prompt) (loadgen.Reply, erro
 		return reply, nil
 	}
 	return reply, fault.BadInput.Wrap(fmt.Errorf("a first request to %s for the model %q failed: %w", e.dialect.route, e.model, reply.Err))
-}
-
-// Counters reads the engine's totals since it started. It returns nil, nil for an engine with no metrics.
-func (e *Engine) Counters(ctx context.Context) (*rows.Counters, error) {
-	if e.dialect.counters == nil {
-		return nil, nil
-	}
-	counters, err := e.dialect.counters(ctx, e.client)
-	if errors.Is(err, wire.ErrNoMetrics) {
-		return nil, nil
-	}
-	return counters, err
 }

@@ -25,6 +25,8 @@ import (
 type Env struct {
 	// Progress is told what is happening, a line at a time.
 	Progress func(string)
+	// Status is told where a run stands, a few times a second at most, from any goroutine.
+	Status func(Status)
 	// Dial replaces the network for engines given by URL.
 	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
 }

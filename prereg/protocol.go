@@ -97,6 +97,8 @@ type Arm struct {
 	Image   string   `yaml:"image,omitempty"`
 	Command []string `yaml:"command,omitempty"`
 	URL     string   `yaml:"url,omitempty"`
+	// Fleet names the servers behind a URL that is a router.
+	Fleet *Fleet `yaml:"fleet,omitempty"`
 	// Port is the loopback port of a booted engine. Left out, a free one is picked.
 	Port  int    `yaml:"port,omitempty"`
 	Model string `yaml:"model,omitempty"`

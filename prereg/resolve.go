@@ -115,6 +115,7 @@ func (a Arm) check(c *checker, i int) {
 			c.want(!c.stated(key(name)), key(name), "cannot reach an engine that is already running; set it where you start that engine")
 		}
 	}
+	a.checkFleet(c, i)
 	if a.PrefixCache != "" {
 		c.oneOf(key("prefix_cache"), a.PrefixCache, CacheOn, CacheOff, CacheDefeated)
 	}

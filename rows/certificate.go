@@ -148,6 +148,8 @@ type Arm struct {
 	OutputShare *float64 `json:"output_share"`
 	// Cache pools the arm's points in which every request completed.
 	Cache Cache `json:"cache"`
+	// Fleet pools the same points, on an arm of several servers.
+	Fleet *Fleet `json:"fleet,omitempty"`
 	// Control says whether an arm without reuse showed none: "passed", "failed"
 	// or "not reported". It is nil on an arm that allows reuse.
 	Control *string `json:"control"`

@@ -76,6 +76,8 @@ type Counters struct {
 	ProcessStartUnix *float64 `json:"process_start_unix"`
 	// Lines are the cache counters as the engine printed them.
 	Lines []Text `json:"lines"`
+	// Fleet has the parts of these totals, on an arm of several servers.
+	Fleet *FleetCounters `json:"fleet,omitempty"`
 }
 
 // Oracle is a cache model's prediction at the capacity read back from the engine.
@@ -139,6 +141,8 @@ type Judged struct {
 	Result string  `json:"result"`
 	Tokens Tokens  `json:"tokens"`
 	Cache  Cache   `json:"cache"`
+	// Fleet is set on an arm of several servers.
+	Fleet *Fleet `json:"fleet,omitempty"`
 	// JoulesPerRequest and JoulesPerToken divide the card's energy by the
 	// completed requests and by their output tokens.
 	JoulesPerRequest *float64 `json:"joules_per_request"`

@@ -52,7 +52,7 @@ func Point(t Terms, o rows.Observed, requests []rows.Request) rows.Judged {
 	}
 	hopeless := j.Misses > t.allowedMisses(o.Planned)
 	j.SLOMet = !hopeless && whole(o, j)
-	j.Cache = cache(t, o, j, requests)
+	j.Cache, j.Fleet = cache(t, o, j, requests), fleetOf(t, o, j, requests)
 	if o.Board != nil && o.Board.EnergyJ != nil && whole(o, j) && j.OK > 0 {
 		j.JoulesPerRequest, j.JoulesPerToken = ratio(*o.Board.EnergyJ, float64(j.OK)), ratio(*o.Board.EnergyJ, float64(*j.Tokens.Output))
 	}

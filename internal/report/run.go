@@ -29,7 +29,7 @@ func Results(c rows.Certificate, run rows.Run) string {
 	}
 	sections := slices.Concat(
 		[]section{lead, Verdicts(c).section(), knees(c), hitRates(c), audit(c)},
-		armPoints(c, run),
+		cellSections(c, run), fleetSections(c, run), armPoints(c, run),
 		[]section{engines(c), energy(run), gates(c.Gates), attempts(c), doesNotProve(c)},
 	)
 	return fmt.Sprintf("# %s%s\n\n%s## Receipt\n\n```\n%s\n```\n\nCheck this folder with `pairsweep verify DIR`.\n",

@@ -1,0 +1,4 @@
+package engines
+
+// fleet is the servers behind an arm's router.
+type fleet struct{}
