@@ -1,0 +1,80 @@
+// Package kube is the little of Kubernetes that pairsweep needs: pods to find
+// the servers of a fleet, and a Job and a Secret to run shards.
+//
+// It registers only core/v1 and batch/v1, because the full clientset would
+// add every other API group to the program and to its build.
+package kube
+
+import (
+	"fmt"
+	"net/http"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/pairsweep/pairsweep/internal/fault"
+)
+
+// Client talks to one cluster as one user.
+type Client struct {
+	// Namespace is the one that the kubeconfig's context names, or "default".
+	Namespace string
+
+	config      *rest.Config
+	core, batch *rest.RESTClient
+}
+
+// Connect reads a kubeconfig and sends nothing. With no path it looks where
+// kubectl does: in $KUBECONFIG, in ~/.kube/config, and then for a pod's own
+// service account. With no context it takes the current one.
+func Connect(kubeconfig, context string) (*Client, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil // a migration would write to the user's home
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: context})
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, fault.BadInput.Errorf("no Kubernetes cluster is configured: set KUBECONFIG, or write ~/.kube/config")
+	}
+	c := &Client{config: config}
+	if err == nil {
+		c.Namespace, _, err = loader.Namespace()
+	}
+	if err == nil {
+		err = c.dial()
+	}
+	if err != nil {
+		return nil, fault.BadInput.Wrap(fmt.Errorf("kubeconfig: %w", err))
+	}
+	return c, nil
+}
+
+func (c *Client) dial() error {
+	scheme := runtime.NewScheme()
+	groups := runtime.NewSchemeBuilder(corev1.AddToScheme, batchv1.AddToScheme)
+	if err := groups.AddToScheme(scheme); err != nil {
+		return err
+	}
+	c.config.UserAgent, c.config.WarningHandler = "pairsweep", rest.NoWarnings{}
+	c.config.QPS = -1 // the default of 5 a second would hold up a point, and the server has its own limits
+	c.config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	shared, err := rest.HTTPClientFor(c.config)
+	if err != nil {
+		return err
+	}
+	if c.core, err = c.group(shared, "/api", corev1.SchemeGroupVersion); err != nil {
+		return err
+	}
+	c.batch, err = c.group(shared, "/apis", batchv1.SchemeGroupVersion)
+	return err
+}
+
+func (c *Client) group(shared *http.Client, path string, version schema.GroupVersion) (*rest.RESTClient, error) {
+	config := rest.CopyConfig(c.config)
+	config.APIPath, config.GroupVersion = path, &version
+	return rest.RESTClientForConfigAndClient(config, shared)
+}
