@@ -14,6 +14,8 @@ const Schema = "pairsweep/1"
 const (
 	BenchSweep   = "sweep"    // find each arm's knee and their ratio
 	BenchHitRate = "hit-rate" // a short fixed ladder that only reconciles hit rates
+	// BenchSharedPrompt runs closed-loop cells behind one shared prompt, on any number of arms.
+	BenchSharedPrompt = "shared-prompt"
 )
 
 // Protocol is a protocol file with its defaults filled in.
@@ -31,12 +33,15 @@ type Protocol struct {
 	Arms  []Arm `yaml:"arms"`
 	SLO   SLO   `yaml:"slo"`
 	Sweep Sweep `yaml:"sweep"`
+	// Cells is set for a shared-prompt bench, which reads only timeout and max_send_lag of the sweep.
+	Cells *Cells `yaml:"cells,omitempty"`
 	// Shards splits each point's schedule over that many generators.
 	Shards int `yaml:"shards,omitempty"`
 	// Kubernetes runs the shards as an Indexed Job. Left out, they are local processes.
 	Kubernetes *Kubernetes `yaml:"kubernetes,omitempty"`
 	Gates      Gates       `yaml:"gates"`
 	Rules      []Rule      `yaml:"rules,omitempty"`
+	Writeup    Writeup     `yaml:"writeup,omitempty"`
 	// Requires names the authorisation that this protocol needs from an earlier certificate.
 	Requires *Requirement `yaml:"requires,omitempty"`
 	// PricePerHourUSD turns hours on the card into cost_usd.

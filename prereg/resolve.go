@@ -35,15 +35,24 @@ func Defaults() Protocol {
 func (p *Protocol) resolve(c *checker) {
 	c.want(p.Schema == Schema, "schema", "must be %s, found %q", Schema, p.Schema)
 	c.name("name", p.Name)
-	c.oneOf("bench", p.Bench, BenchSweep, BenchHitRate)
-	p.Workload.checkSweep(c)
-	p.Workload.check(c)
+	c.oneOf("bench", p.Bench, BenchSweep, BenchHitRate, BenchSharedPrompt)
 	p.resolveArms(c)
+	if p.Bench == BenchSharedPrompt {
+		c.want(len(p.Arms) >= 1 && len(p.Arms) <= 16, "arms", "must list from 1 to 16 arms; found %d", len(p.Arms))
+		p.resolveCells(c)
+	} else {
+		c.want(len(p.Arms) == 2, "arms", "must list two arms, the baseline first; found %d", len(p.Arms))
+		c.want(p.Cells == nil, "cells", "needs bench: %s", BenchSharedPrompt)
+		p.Workload.checkSweep(c)
+		p.Workload.checkTrace(c)
+	}
+	p.Workload.check(c)
 	p.SLO.check(c)
 	p.resolveSweep(c)
 	p.resolveShards(c)
 	p.Gates.resolve(c, slices.ContainsFunc(p.Arms, func(a Arm) bool { return a.Image != "" || len(a.Command) > 0 }))
 	p.resolveRules(c)
+	p.checkWriteup(c)
 	c.want(p.PricePerHourUSD == nil || *p.PricePerHourUSD >= 0, "price_per_hour_usd", "must not be negative")
 }
 
@@ -51,6 +60,7 @@ func (p *Protocol) resolve(c *checker) {
 // protocol: it fills the defaults that follow from others, and reports mistakes.
 func (p *Protocol) ResolvePoint() error {
 	c := &checker{}
+	p.Workload.checkTrace(c)
 	p.Workload.check(c)
 	p.SLO.check(c)
 	p.resolveLimits(c)
@@ -65,8 +75,11 @@ func (w Workload) checkSweep(c *checker) {
 		"workload.requests", "times repeats must be from %d to %d", MinRequests, maxPointRequests)
 }
 
-func (w Workload) check(c *checker) {
+func (w Workload) checkTrace(c *checker) {
 	c.want(w.Trace != "", "workload.trace", "is required: a path, builtin:synthetic or public:mooncake-conversation")
+}
+
+func (w Workload) check(c *checker) {
 	c.between("workload.repeats", float64(w.Repeats), 1, 10_000)
 	c.oneOf("workload.sample", w.Sample, "first", "conversations")
 	c.between("workload.trace_block_tokens", float64(w.TraceBlockTokens), 0, 1<<20)
@@ -84,7 +97,6 @@ func (w Workload) check(c *checker) {
 }
 
 func (p *Protocol) resolveArms(c *checker) {
-	c.want(len(p.Arms) == 2, "arms", "must list two arms, the baseline first; found %d", len(p.Arms))
 	for i := range p.Arms {
 		a := &p.Arms[i]
 		if a.Model == "" {

@@ -34,7 +34,13 @@ type Certificate struct {
 	KneeRatioBound  *Bracket    `json:"knee_ratio_bound"`
 	Pairs           []PairRatio `json:"pairs"`
 	Arms            []Arm       `json:"arms"`
-	Verdicts        []Verdict   `json:"verdicts"`
+	// Cells, Crossings and PrefixTokens are a shared-prompt bench's. PrefixTokens is set when all arms count alike.
+	Cells        []Cell     `json:"cells,omitempty"`
+	Crossings    []Crossing `json:"crossings,omitempty"`
+	PrefixTokens *int       `json:"prefix_tokens,omitempty"`
+	Verdicts     []Verdict  `json:"verdicts"`
+	// Writeup is set when the protocol has conditions or forbidden phrases.
+	Writeup *Writeup `json:"writeup,omitempty"`
 	// Flags go wherever the result is quoted.
 	Flags []Flag `json:"flags"`
 
@@ -80,6 +86,8 @@ type Parity struct {
 	// Equal is nil until every arm has a count.
 	Equal *bool       `json:"equal"`
 	Arms  []ArmTokens `json:"arms"`
+	// Findings lists a shared-prompt bench's refusals and mismatches. Any of them voids every comparison of arms.
+	Findings []string `json:"findings,omitempty"`
 }
 
 // ArmTokens is one arm's side of Parity.
@@ -87,6 +95,8 @@ type ArmTokens struct {
 	Arm string `json:"arm"`
 	// PromptShare is the tokens that its engine counted, over those planned, in its complete points.
 	PromptShare *float64 `json:"prompt_share"`
+	// PrefixTokens is its count of a shared prompt.
+	PrefixTokens *int `json:"prefix_tokens,omitempty"`
 }
 
 // Ratio is a paired estimate. Lo and Hi are nil under three pairs.
@@ -153,6 +163,10 @@ type Arm struct {
 	// Control says whether an arm without reuse showed none: "passed", "failed"
 	// or "not reported". It is nil on an arm that allows reuse.
 	Control *string `json:"control"`
+	// CacheStep and ClockGapMs are a shared-prompt bench's. The gap is the client's
+	// TTFT less the server's own, as a median over the scored runs of the lowest level.
+	CacheStep  *CacheStep `json:"cache_step,omitempty"`
+	ClockGapMs *float64   `json:"clock_gap_ms,omitempty"`
 	// CounterLines are the raw counters before and after the arm's first such point.
 	CounterLinesBefore []Text `json:"counter_lines_before"`
 	CounterLinesAfter  []Text `json:"counter_lines_after"`

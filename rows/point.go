@@ -43,6 +43,8 @@ type Observed struct {
 	Planned int `json:"planned"`
 	// Concurrency is set on a closed-loop point, whose offered rate is what the engine let through.
 	Concurrency int `json:"concurrency,omitempty"`
+	// Cell is set on a run of a shared-prompt bench.
+	Cell *CellRun `json:"cell,omitempty"`
 	// Workload is set on a point that stands by itself. A run has it in its events.
 	Workload *Workload `json:"workload,omitempty"`
 	// Before and After are the engine's counters, read while it was idle.
@@ -141,6 +143,8 @@ type Judged struct {
 	Result string  `json:"result"`
 	Tokens Tokens  `json:"tokens"`
 	Cache  Cache   `json:"cache"`
+	// Run is set on a run of a shared-prompt bench.
+	Run *RunFigures `json:"run,omitempty"`
 	// Fleet is set on an arm of several servers.
 	Fleet *Fleet `json:"fleet,omitempty"`
 	// JoulesPerRequest and JoulesPerToken divide the card's energy by the

@@ -19,6 +19,8 @@ type Probe struct {
 	// length that is exceeded by half as many requests as may miss the SLO.
 	IdlePromptTokens int     `json:"idle_prompt_tokens"`
 	IdleTTFTMs       float64 `json:"idle_ttft_ms"`
+	// Prefix is set on a boot of a bench that has a shared prompt.
+	Prefix *PrefixProbe `json:"prefix,omitempty"`
 }
 
 // Counted returns the least and the most tokens that the engine can count in

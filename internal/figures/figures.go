@@ -12,6 +12,11 @@ type Run struct {
 	KneeRatioBound Bound `json:"knee_ratio_bound"`
 	// Arms is keyed by the arms' names.
 	Arms map[string]Arm `json:"arms"`
+	// Cells, PrefixTokens and ClockGapMs are a shared-prompt bench's. PrefixTokens is
+	// known when all arms count alike, and ClockGapMs is the largest of the arms' gaps, with no sign.
+	Cells        Cells    `json:"cells"`
+	PrefixTokens *float64 `json:"prefix_tokens"`
+	ClockGapMs   *float64 `json:"clock_gap_ms"`
 	// Reconciliation is the gravest reading of any arm's hit rate.
 	Reconciliation string   `json:"reconciliation"`
 	Points         float64  `json:"points"`
@@ -47,4 +52,12 @@ type Arm struct {
 	VoidPoints     float64  `json:"void_points"`
 	CapacityTokens *float64 `json:"capacity_tokens"`
 	BlockSize      *float64 `json:"block_size"`
+	// The rest are a shared-prompt bench's. CacheStep is the step at which hits end, as read
+	// back and confirmed by probe requests, and ProbedStep what those requests alone show.
+	CacheStep    *float64 `json:"cache_step"`
+	ProbedStep   *float64 `json:"probed_step"`
+	PrefixTokens *float64 `json:"prefix_tokens"`
+	// MinCachedTokens is the smallest hit of any scored request.
+	MinCachedTokens *float64 `json:"min_cached_tokens"`
+	ClockGapMs      *float64 `json:"clock_gap_ms"`
 }

@@ -1,0 +1,135 @@
+package judge
+
+import (
+	"slices"
+
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// cellRuns lists the runs of one arm of a shared-prompt bench, in order.
+func cellRuns(c *prereg.Cells) []rows.CellRun {
+	var runs []rows.CellRun
+	for _, shape := range c.Shapes {
+		for _, level := range c.Levels {
+			for run := 1; run <= c.WarmupRuns+c.Runs; run++ {
+				runs = append(runs, rows.CellRun{Shape: shape, Level: level, Run: run, Warmup: run <= c.WarmupRuns})
+			}
+		}
+	}
+	return runs
+}
+
+// nextCell walks each arm through its runs. A void run is not repeated: its
+// questions would no longer be new, and others would break parity.
+func nextCell(p *prereg.Protocol, run rows.Run) (Step, bool) {
+	standing, plan := run.Standing(), cellRuns(p.Cells)
+	for arm, spec := range p.Arms {
+		done := 0
+		for _, pt := range standing.Points {
+			if pt.Arm == spec.Name && !abandoned(pt.Observed) {
+				done++
+			}
+		}
+		if done < len(plan) && refusal(standing, spec.Name) == "" {
+			return Step{Pair: 1, Arm: arm, Rung: done}, true
+		}
+	}
+	return Step{}, false
+}
+
+// refusal says why an arm could not be given the prompts, or returns "".
+func refusal(run rows.Run, arm string) string {
+	for _, b := range run.Boots() {
+		if b.Arm == arm && b.Probe.Prefix != nil && b.Probe.Prefix.Refusal != "" {
+			return b.Probe.Prefix.Refusal
+		}
+	}
+	return ""
+}
+
+// closedLoop turns the judgement of a point into that of a cell's run, where it
+// is one. Such a run has no queue to build up, so every request is scored, and
+// it passes when every request completed.
+func closedLoop(t Terms, o rows.Observed, j rows.Judged, requests []rows.Request) rows.Judged {
+	if o.Cell == nil {
+		return j
+	}
+	var ttfts, tpots, ends, cached, gaps []float64
+	f := &rows.RunFigures{CachedSources: map[string]int{}, ReasoningTokens: new(0)}
+	j.Scored, j.Misses = o.Planned, 0
+	for _, r := range requests {
+		if r.Outcome != rows.Aborted && !t.meets(r) {
+			j.Misses++
+		}
+		if !completed(r) {
+			continue
+		}
+		ttfts, ends = append(ttfts, *r.TTFTMs), append(ends, r.EndMs)
+		if ms, ok := tpot(r); ok {
+			tpots = append(tpots, ms)
+		}
+		if r.CachedTokens != nil {
+			cached = append(cached, float64(*r.CachedTokens))
+			f.CachedSources[r.CachedSource]++
+		} else {
+			f.CachedSources["unknown"]++
+		}
+		if server := serverTTFT(r.Server); server != nil {
+			gaps = append(gaps, *r.TTFTMs-r.SendLagMs-*server)
+		}
+		if r.Finish != "length" && *r.OutputTokens < r.PlannedOutputTokens {
+			f.EarlyStops++
+		}
+		f.ReasoningTokens = add(f.ReasoningTokens, r.ReasoningTokens)
+	}
+	j.TTFTMs, j.TPOTMs, j.E2EMs = quantiles(ttfts), quantiles(tpots), quantiles(ends)
+	j.TTFTSlope, j.E2ESlope, j.Stationary = nil, nil, nil
+	j.SLOMet = whole(o, j) && float64(j.Misses) <= float64(o.Planned)*(100-t.SLO.Percentile)/100
+	if j.OK == 0 {
+		f.ReasoningTokens = nil
+	} else {
+		f.TokensPerS = ratio(float64(*j.Tokens.Output), j.DurationS)
+	}
+	if len(cached) == j.OK {
+		f.CachedTokens = rangeOf(cached)
+	}
+	if r := rangeOf(gaps); r != nil {
+		f.ClockGapMs = &r.Median
+	}
+	if j.Run = f; j.Result != rows.Void {
+		if j.Result = rows.Fail; j.OK == o.Planned && !crashed(o) {
+			j.Result = rows.Pass
+		}
+	}
+	return j
+}
+
+// serverTTFT is the time to the first token by the server's own clock.
+func serverTTFT(c *rows.ServerClock) *float64 {
+	switch {
+	case c == nil:
+		return nil
+	case c.Total != nil && c.Generation != nil:
+		return new(*c.Total - *c.Generation)
+	case c.Prompt == nil:
+		return nil
+	}
+	ms := *c.Prompt
+	for _, part := range []*float64{c.Load, c.Queue} {
+		if part != nil {
+			ms += *part
+		}
+	}
+	return &ms
+}
+
+// rangeOf is nil for no values.
+func rangeOf(values []float64) *rows.Range {
+	n := len(values)
+	if n == 0 {
+		return nil
+	}
+	sorted := slices.Sorted(slices.Values(values))
+	return &rows.Range{Min: sorted[0], Median: (sorted[(n-1)/2] + sorted[n/2]) / 2, Max: sorted[n-1]}
+}

@@ -1,0 +1,149 @@
+package prereg
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pairsweep/pairsweep/internal/figures"
+)
+
+// The prompt shapes of a shared-prompt bench.
+const (
+	ShapeSameQuestion = "same_question" // one question behind the shared prompt, again and again
+	ShapeNewQuestion  = "new_question"  // a question that the boot has never been sent
+	ShapeTrace        = "trace"         // the workload's slice, freshly salted for each run
+)
+
+// Cells describes a shared-prompt bench. Every arm runs each shape at each level.
+type Cells struct {
+	// PrefixTokens is the length of a generated shared prompt. Left out, it is 2,500.
+	PrefixTokens int `yaml:"prefix_tokens,omitempty"`
+	// PrefixFile is a text file, relative to the protocol, to use as the shared prompt instead.
+	PrefixFile string `yaml:"prefix_file,omitempty"`
+	// QuestionTokens is the length of the question that follows it. Left out, it is 32.
+	QuestionTokens int `yaml:"question_tokens,omitempty"`
+	// Shapes are "same_question" and "new_question", or "trace" alone.
+	Shapes []string `yaml:"shapes"`
+	// Levels are the numbers of requests open at once, in rising order.
+	Levels []int `yaml:"levels"`
+	// WarmupRuns come first in each cell, and are not scored.
+	WarmupRuns int `yaml:"warmup_runs"`
+	Runs       int `yaml:"runs"`
+	// MinRequests is the fewest good scored requests in a cell that is not thin.
+	MinRequests int `yaml:"min_requests"`
+	// MaxSpread is how far a steady cell's runs may lie apart, as a share of their median.
+	MaxSpread float64 `yaml:"max_spread"`
+	// ClockRule is the id of the rule that checks the client's clock against the
+	// servers'. First tokens are scored only when it is confirmed.
+	ClockRule string `yaml:"clock_rule"`
+}
+
+// OnTrace reports whether the cells replay the workload's trace, and have no shared prompt.
+func (c *Cells) OnTrace() bool { return slices.Contains(c.Shapes, ShapeTrace) }
+
+// maxCellRuns bounds the points of one arm.
+const maxCellRuns = 10_000
+
+// resolveCells covers what a shared-prompt bench has in place of a sweep.
+func (p *Protocol) resolveCells(c *checker) {
+	if p.Cells == nil {
+		p.Cells = &Cells{}
+	}
+	cells := p.Cells
+	fallback(c, "cells.shapes", &cells.Shapes, []string{ShapeSameQuestion, ShapeNewQuestion})
+	fallback(c, "cells.levels", &cells.Levels, []int{1, 4, 16})
+	fallback(c, "cells.warmup_runs", &cells.WarmupRuns, 1)
+	fallback(c, "cells.runs", &cells.Runs, 3)
+	fallback(c, "cells.min_requests", &cells.MinRequests, 3)
+	fallback(c, "cells.max_spread", &cells.MaxSpread, 0.25)
+	fallback(c, "cells.clock_rule", &cells.ClockRule, "clock")
+	fallback(c, "workload.max_output_tokens", &p.Workload.MaxOutputTokens, 256)
+	fallback(c, "sweep.pairs", &p.Sweep.Pairs, 1)
+	c.want(p.Sweep.Pairs == 1, "sweep.pairs", "must be 1: a shared-prompt bench boots each arm once")
+
+	c.want(len(cells.Shapes) > 0, "cells.shapes", "must list at least one shape")
+	for i, shape := range cells.Shapes {
+		c.oneOf(at("cells", "shapes", i), shape, ShapeSameQuestion, ShapeNewQuestion, ShapeTrace)
+		c.want(!slices.Contains(cells.Shapes[:i], shape), at("cells", "shapes", i), "is listed twice")
+	}
+	c.want(len(cells.Levels) > 0 && len(cells.Levels) <= 32, "cells.levels", "must list from 1 to 32 levels")
+	for i, level := range cells.Levels {
+		c.between(at("cells", "levels", i), float64(level), 1, 4096)
+		c.want(i == 0 || level > cells.Levels[i-1], at("cells", "levels", i), "must be above the level before it")
+	}
+	c.between("cells.warmup_runs", float64(cells.WarmupRuns), 0, 50)
+	c.between("cells.runs", float64(cells.Runs), 1, 100)
+	c.between("cells.min_requests", float64(cells.MinRequests), 1, maxPointRequests)
+	c.between("cells.max_spread", cells.MaxSpread, 0.001, 10)
+	c.want(slices.Contains(p.ruleIDs(), cells.ClockRule), "cells.clock_rule",
+		"names no rule. First tokens are scored only under a check of the clock, such as {id: %s, confirmed: clock_gap_ms <= 25.0}", cells.ClockRule)
+	if cells.OnTrace() {
+		p.checkTraceCells(c)
+	} else {
+		p.resolvePrefix(c)
+	}
+	for i, a := range p.Arms {
+		c.want(a.PrefixCache != CacheDefeated, at("arms", i, "prefix_cache"), "cannot be defeated here: all arms get the same bytes")
+		twin := slices.ContainsFunc(p.Arms[:i], func(b Arm) bool { return b.URL == a.URL && b.Model == a.Model })
+		c.want(a.Booted() || !twin, at("arms", i, "url"), "is an earlier arm's too, and that engine will have seen every question")
+	}
+}
+
+// fallback sets a default that differs by bench, or lies in a section that may be left out.
+func fallback[T any](c *checker, path string, field *T, value T) {
+	if !c.stated(path) {
+		*field = value
+	}
+}
+
+func (p *Protocol) checkTraceCells(c *checker) {
+	c.want(len(p.Cells.Shapes) == 1, "cells.shapes", "takes trace alone, or the shapes of a shared prompt")
+	for _, key := range []string{"cells.prefix_tokens", "cells.prefix_file", "cells.question_tokens"} {
+		c.want(!c.stated(key), key, "has no use when the shape is trace")
+	}
+	p.Workload.checkSweep(c)
+	p.Workload.checkTrace(c)
+}
+
+func (p *Protocol) resolvePrefix(c *checker) {
+	cells := p.Cells
+	c.want(p.Workload.Trace == "", "workload.trace", "is read only when cells.shapes is [trace]")
+	if cells.PrefixFile == "" {
+		fallback(c, "cells.prefix_tokens", &cells.PrefixTokens, 2500)
+		c.between("cells.prefix_tokens", float64(cells.PrefixTokens), 16, 1<<20)
+	} else {
+		c.want(!c.stated("cells.prefix_tokens"), "cells.prefix_tokens", "cannot be set beside prefix_file, whose length the engines count")
+	}
+	fallback(c, "cells.question_tokens", &cells.QuestionTokens, 32)
+	c.between("cells.question_tokens", float64(cells.QuestionTokens), 8, 1<<20)
+}
+
+// cellShape returns the cells that a rule may name.
+func (p *Protocol) cellShape() figures.Cells {
+	shape := figures.Cells{}
+	if p.Cells == nil || len(p.Arms)*len(p.Cells.Shapes)*len(p.Cells.Levels) > maxCellRuns {
+		return shape
+	}
+	for _, a := range p.Arms {
+		for _, s := range p.Cells.Shapes {
+			for _, level := range p.Cells.Levels {
+				shape.Set(a.Name, s, level, figures.Cell{})
+			}
+		}
+	}
+	return shape
+}
+
+func (p *Protocol) hasCell(m CellMark) error {
+	switch {
+	case p.Cells == nil:
+		return fmt.Errorf("needs bench: %s", BenchSharedPrompt)
+	case m.Arm != "" && !slices.ContainsFunc(p.Arms, func(a Arm) bool { return a.Name == m.Arm }):
+		return fmt.Errorf("names no arm: found %q", m.Arm)
+	case m.Shape != "" && !slices.Contains(p.Cells.Shapes, m.Shape):
+		return fmt.Errorf("names no shape of the run: found %q", m.Shape)
+	case m.Level != 0 && !slices.Contains(p.Cells.Levels, m.Level):
+		return fmt.Errorf("names no level of the run: found %d", m.Level)
+	}
+	return nil
+}
