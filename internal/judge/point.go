@@ -79,7 +79,7 @@ func Point(t Terms, o rows.Observed, requests []rows.Request) rows.Judged {
 	default:
 		j.Result = rows.Fail
 	}
-	return j
+	return closedLoop(t, o, j, requests)
 }
 
 // whole reports whether every planned request was sent and left to end.

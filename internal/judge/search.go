@@ -16,10 +16,15 @@ type Step struct {
 	Pair, Arm int
 	Rung      int
 	QPS       float64
+	// Cell is set on a step of a shared-prompt run.
+	Cell *rows.CellRun
 }
 
 // Next names the next point of a run, or returns false when it has them all.
 func Next(p *prereg.Protocol, run rows.Run) (Step, bool) {
+	if p.Bench == prereg.BenchSharedPrompt {
+		return nextCell(p, run)
+	}
 	s := replay(p, run)
 	return s.next, !s.done
 }
