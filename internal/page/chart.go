@@ -1,0 +1,165 @@
+package page
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"html"
+	"html/template"
+	"image/color"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/pairsweep/pairsweep/internal/plain"
+)
+
+// A chart is drawn at about a phone's width, so that its text is never scaled far down.
+const chartWidth, chartHeight = 360, 240
+
+// Chart is one pair of axes.
+type Chart struct {
+	Title string
+	// Description is read out in place of the picture. It defaults to the axes' labels.
+	Description string
+	X, Y        Axis
+	Series      []Series
+	Guides      []Guide
+}
+
+// Point is a place on a chart.
+type Point struct{ X, Y float64 }
+
+// Series is points that are drawn alike.
+type Series struct {
+	// Name is its entry in the legend. Series of one name share an entry, and one with none has none.
+	Name string
+	// Style, from 0, picks a colour, a marker and a dash together, so that colour never stands alone.
+	Style  int
+	Shape  Shape
+	Points []Point
+}
+
+// Neutral is the Style of what belongs to no group.
+const Neutral = -1
+
+// Shape is how a series is drawn.
+type Shape int
+
+// The shapes of a series.
+const (
+	Solid      Shape = iota // a filled marker at each point
+	Hollow                  // an open marker
+	Crossed                 // a cross, whatever the style's marker
+	Dots                    // small markers, for hundreds of points
+	Line                    // a line through the points, in order
+	MarkedLine              // a line with filled markers
+	Ranges                  // a bar with end caps between each two points: the first and second, the third and fourth
+)
+
+// Guide is a reference line across a chart or, when To is set and above At, a band.
+// The axis is widened to hold it.
+type Guide struct {
+	// Label is a few words written beside it.
+	Label  string
+	At, To float64
+	// Vertical puts it at a value of X and not of Y.
+	Vertical bool
+}
+
+// drawable returns the chart without empty series, and without the values that
+// its axes have no place for, which it counts.
+func (c Chart) drawable() (_ Chart, omitted int) {
+	all := c.Series
+	c.Series = nil
+	for _, s := range all {
+		group := 1
+		if s.Shape == Ranges {
+			group = 2
+		}
+		var kept []Point
+		for points := range slices.Chunk(s.Points, group) {
+			if len(points) < group || slices.ContainsFunc(points, func(p Point) bool { return !c.X.holds(p.X) || !c.Y.holds(p.Y) }) {
+				omitted++
+			} else {
+				kept = append(kept, points...)
+			}
+		}
+		if s.Points = kept; len(kept) > 0 {
+			c.Series = append(c.Series, s)
+		}
+	}
+	guides := len(c.Guides)
+	c.Guides = slices.DeleteFunc(slices.Clone(c.Guides), func(g Guide) bool {
+		axis := c.Y
+		if g.Vertical {
+			axis = c.X
+		}
+		return !axis.holds(g.At) || g.band() && !axis.holds(g.To)
+	})
+	if len(c.Series) > 0 {
+		omitted += guides - len(c.Guides)
+	}
+	return c, omitted
+}
+
+func (g Guide) band() bool { return g.To != 0 && g.To > g.At }
+
+// values returns all that each axis must hold.
+func (c Chart) values() (xs, ys []float64) {
+	for _, s := range c.Series {
+		for _, p := range s.Points {
+			xs, ys = append(xs, p.X), append(ys, p.Y)
+		}
+	}
+	for _, g := range c.Guides {
+		ends := []float64{g.At}
+		if g.band() {
+			ends = append(ends, g.To)
+		}
+		if g.Vertical {
+			xs = append(xs, ends...)
+		} else {
+			ys = append(ys, ends...)
+		}
+	}
+	return xs, ys
+}
+
+func (c Chart) svg() template.HTML {
+	p := plot.New()
+	p.BackgroundColor = nil
+	xs, ys := c.values()
+	c.X.apply(&p.X, xs)
+	c.Y.apply(&p.Y, ys)
+	p.Add(canvasChart(c))
+	canvas := vgsvg.New(chartWidth, chartHeight)
+	p.Draw(draw.Crop(draw.New(canvas), 2, -4, 2, -4))
+	title := cmp.Or(c.Description, c.Y.Label+" against "+c.X.Label)
+	if c.Title != "" {
+		title = c.Title + ": " + title
+	}
+	return inline(canvas, `role="img"`, "<title>"+html.EscapeString(plain.Line(title))+"</title>")
+}
+
+// inline turns a document into an element that takes its size from the page. The canvas has escaped its own text.
+func inline(canvas *vgsvg.Canvas, attributes, title string) template.HTML {
+	var b bytes.Buffer
+	_, _ = canvas.WriteTo(&b) // a bytes.Buffer cannot fail
+	document := b.String()
+	w, h := canvas.Size()
+	return template.HTML(fmt.Sprintf(`<svg viewBox="0 0 %g %g" %s>%s%s`, w, h, attributes, title, strings.TrimSpace(document[strings.Index(document, "<g "):])))
+}
+
+func lettering(size vg.Length) text.Style {
+	return text.Style{
+		Color: color.Gray{0x33}, Handler: plot.DefaultTextHandler,
+		Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size},
+	}
+}

@@ -1,0 +1,127 @@
+package page
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func render(t rapid.TB, p Page) string {
+	t.Helper()
+	data, err := p.HTML()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func charted(charts ...Chart) Page {
+	return Page{Sections: []Section{{Title: "Charts", Figures: []Figure{{Charts: charts}}}}}
+}
+
+// filled puts s in every place that takes text.
+func filled(s string) Page {
+	chart := Chart{
+		Title: s, Description: s, X: Axis{Label: s, Ticks: []Tick{{1, s}}}, Y: Axis{Label: s},
+		Series: []Series{{Name: s, Points: []Point{{1, 2}}}}, Guides: []Guide{{Label: s, At: 1}},
+	}
+	return Page{Title: s, Banner: s, Lead: s, Warnings: []string{s}, Facts: []Fact{{s, s}}, Footer: s, Sections: []Section{{
+		Title: s, Figures: []Figure{{[]Chart{chart}, s, s}}, Head: []string{s}, Rows: [][]string{{s}},
+		Prose: []string{s}, Bullets: []string{s}, Code: []string{s}, Source: s,
+	}}}
+}
+
+func TestTextAddsNoMarkup(t *testing.T) {
+	tags := func(s string) []string {
+		return regexp.MustCompile(`<[^ >]*`).FindAllString(render(t, filled(s)), -1)
+	}
+	for _, s := range []string{`</title></svg><script>alert(1)</script>`, `"><img src=x onerror=alert(1)>`, "a\x1b[2J\n\u202e<!--"} {
+		if !slices.Equal(tags(s), tags("plain")) {
+			t.Errorf("%q changed the page's elements", s)
+		}
+		if strings.ContainsAny(render(t, filled(s)), "\x1b\u202e") {
+			t.Errorf("%q kept its control characters", s)
+		}
+	}
+}
+
+func TestEmptyPartsAreLeftOut(t *testing.T) {
+	got := render(t, charted(Chart{Series: []Series{{Name: "none"}}, Guides: []Guide{{At: 1}}}))
+	if strings.Contains(got, "<section") {
+		t.Errorf("a section with only an empty chart was written:\n%s", got)
+	}
+}
+
+func TestValuesOffTheAxesAreCounted(t *testing.T) {
+	got := render(t, charted(Chart{Y: Axis{Log: true}, Series: []Series{{Points: []Point{{1, 0}, {2, 5}, {math.NaN(), 1}}}}}))
+	if !strings.Contains(got, "Not drawn: 2 of the values") {
+		t.Errorf("no note of the two values:\n%s", got)
+	}
+}
+
+func TestStylesDifferWithoutColour(t *testing.T) {
+	seen := map[string]int{}
+	for style := range 20 {
+		swatch := string(Series{Style: style, Shape: MarkedLine}.swatch())
+		grey := regexp.MustCompile(`#[0-9A-Fa-f]{6}`).ReplaceAllString(swatch, "")
+		if other, ok := seen[grey]; ok {
+			t.Errorf("styles %d and %d differ only in colour", other, style)
+		}
+		seen[grey] = style
+	}
+}
+
+func TestTicks(t *testing.T) {
+	for _, c := range []struct {
+		axis   Axis
+		lo, hi float64
+		want   string
+	}{
+		{Axis{}, -0.1, 10.5, "0 2 4 6 8 10"},
+		{Axis{Log: true}, 0.97, 1.075, "0.98 1 1.02 1.04 1.06"},
+		{Axis{Log: true}, 8, 600, "10 20 50 100 200 500"},
+		{Axis{Log: true}, 900, 2e7, "1000 10k 100k 1M 10M"},
+		{Axis{Percent: true}, 0, 0.31, "0% 5% 10% 15% 20% 25% 30%"},
+	} {
+		var labels []string
+		for _, tick := range c.axis.ticks(c.lo, c.hi) {
+			labels = append(labels, tick.Label)
+		}
+		if got := strings.Join(labels, " "); got != c.want {
+			t.Errorf("%g to %g: got %s, want %s", c.lo, c.hi, got, c.want)
+		}
+	}
+}
+
+func TestAnyNumbersGiveTheSameWellFormedChart(t *testing.T) {
+	value := rapid.OneOf(rapid.Float64(), rapid.Float64Range(0, 100), rapid.SampledFrom([]float64{0, 1, math.NaN(), math.Inf(1), 1e29, 1e-29}))
+	rapid.Check(t, func(t *rapid.T) {
+		s := Series{Shape: Shape(rapid.IntRange(0, int(Ranges)).Draw(t, "shape"))}
+		for range rapid.IntRange(1, 4).Draw(t, "points") {
+			s.Points = append(s.Points, Point{value.Draw(t, "x"), value.Draw(t, "y")})
+		}
+		c, _ := Chart{
+			X: Axis{Log: rapid.Bool().Draw(t, "log x")}, Y: Axis{Log: rapid.Bool().Draw(t, "log y")},
+			Series: []Series{s}, Guides: []Guide{{At: value.Draw(t, "at"), To: value.Draw(t, "to")}},
+		}.drawable()
+		svg := c.svg()
+		if svg != c.svg() || strings.Contains(string(svg), "NaN") || strings.Contains(string(svg), "Inf") {
+			t.Fatalf("unstable or not finite:\n%s", svg)
+		}
+		for decoder := xml.NewDecoder(bytes.NewReader([]byte(svg))); ; {
+			if _, err := decoder.Token(); errors.Is(err, io.EOF) {
+				return
+			} else if err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
