@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/pkg/stdcopy"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/sim"
@@ -61,7 +62,9 @@ func serveDaemon(t *testing.T) *daemon {
 	handle("POST /{v}/containers/create", func(r *http.Request) (int, any) { return 201, json.NewDecoder(r.Body).Decode(&d.created) })
 	handle("/{v}/containers/{name}/start", func(*http.Request) (int, any) { return 200, d.start() })
 	handle("/{v}/containers/{name}/json", func(*http.Request) (int, any) { return found[d.created != nil], object{"State": d.state} })
-	handle("/{v}/containers/{name}/logs", func(*http.Request) (int, any) { return 200, nil })
+	mux.HandleFunc("/{v}/containers/{name}/logs", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(stdcopy.NewStdWriter(w, stdcopy.Stdout), sim.Default().BootLog())
+	})
 	handle("DELETE /{v}/containers/{name}", func(*http.Request) (int, any) {
 		d.exit()
 		d.created = nil

@@ -106,6 +106,8 @@ type Engine struct {
 	head, middle []byte
 	zeroCached   atomic.Bool
 	watcher      watcher
+	// answered counts the good replies of an engine whose log is read for their cached tokens.
+	answered atomic.Int64
 
 	checking sync.Mutex
 	// checked is the counters at the last Check.

@@ -30,7 +30,25 @@ var (
 	llamaFileType  = regexp.MustCompile(`file type\s+= (?:all )?(\w+)(?: - ([SML])[a-z]+)?`)
 	llamaKVType    = regexp.MustCompile(`K \((\w+)\):.*V \((\w+)\):`)
 	llamaOffloaded = regexp.MustCompile(`offloaded (\d+)/(\d+) layers to GPU`)
+	llamaPrompt    = regexp.MustCompile(`\| task +(?P<task>\d+) \| new prompt, .*\btask\.n_tokens = (?P<tokens>\d+)`)
 )
+
+// llamaLog is llama-server's at verbosity 4.
+func llamaLog() runnerLog {
+	return runnerLog{
+		prompt: llamaPrompt,
+		reuse:  regexp.MustCompile(`\| task +(?P<task>\d+) \| (?:cached )?n_tokens = (?P<cached>\d+), memory_seq_rm`),
+		events: map[string]*regexp.Regexp{
+			"checkpoints_made":     regexp.MustCompile(`created context checkpoint`),
+			"checkpoints_restored": regexp.MustCompile(`restored context checkpoint`),
+			"full_reprocessings":   regexp.MustCompile(`forcing full prompt re-processing`),
+			"idle_slot_saves":      regexp.MustCompile(`saving idle slot to prompt cache`),
+			"ram_cache_saves":      regexp.MustCompile(`saving prompt with length`),
+			"ram_cache_loads":      regexp.MustCompile(`found better prompt with`),
+			"ram_cache_evictions":  regexp.MustCompile(`removing oldest entry`),
+		},
+	}
+}
 
 func llamacpp() dialect {
 	return dialect{
@@ -51,12 +69,12 @@ func llamacpp() dialect {
 		validate: validateLlama,
 		launch:   launchLlama,
 		source:   checkpointSource,
-		watched:  []*regexp.Regexp{llamaFileType, llamaKVType, llamaOffloaded},
+		watched:  []*regexp.Regexp{llamaFileType, llamaKVType, llamaOffloaded, llamaPrompt},
 		health:   "/health",
 		detect:   ownedBy("llamacpp"),
 		read:     readLlama,
 		// cache_prompt is never sent: it would override the server's own setting.
-		route: "/v1/completions", format: wire.Events, tokenIDs: true, request: fixedLengthRequest, lengthKey: "max_tokens",
+		route: "/v1/completions", format: wire.Events, tokenIDs: true, request: llamaRequest, lengthKey: "max_tokens",
 		counters: llamaCounters,
 	}
 }
@@ -96,12 +114,17 @@ func launchLlama(p *plan) {
 	if p.spec.CardUUID != "" {
 		p.set("999", "-ngl", "--gpu-layers", "--n-gpu-layers", "LLAMA_ARG_N_GPU_LAYERS")
 	}
-	if arm.KVType != "" || arm.Quantization != "" {
-		p.set("4", "-lv", "--verbosity", "--log-verbosity") // the level at which it logs them
-	}
+	// The level at which it logs its file and KV types, its layers on the card and its cache's events.
+	p.set("4", "-lv", "--verbosity", "--log-verbosity", "LLAMA_LOG_VERBOSITY", "LLAMA_ARG_LOG_VERBOSITY")
 	p.kvTokens = cmp.Or(givenInt(arm, contextNames...), slots*tokens)
 	p.kvType = cmp.Or(arm.KVType, givenText(arm, "-ctk", "--cache-type-k"))
 	p.setenv("LLAMA_API_KEY", p.key)
+}
+
+func llamaRequest(e *Engine) object {
+	fields := fixedLengthRequest(e)
+	fields["repeat_penalty"] = 1
+	return fields
 }
 
 func readLlama(ctx context.Context, e *Engine, _ listedModel) error {
@@ -117,9 +140,7 @@ func readLlama(ctx context.Context, e *Engine, _ listedModel) error {
 	}
 	s := &e.serveline
 	s.FixedOutput, s.Version, s.Slots, s.Context = true, text(props.Build), positive(props.Slots), positive(props.Defaults.Context)
-	if e.arm.KVType != "" || e.arm.Quantization != "" {
-		e.awaitLog(ctx, llamaKVType)
-	}
+	e.awaitLog(ctx, llamaKVType)
 	s.Quantization = text(strings.TrimSuffix(e.log.Find(llamaFileType, 1)+"_"+e.log.Find(llamaFileType, 2), "_"))
 	s.KVType, s.OnCard = llamaLoggedKVType(e), allOffloaded(e)
 	return probeLlamaCache(ctx, e)

@@ -22,7 +22,17 @@ var (
 	ollamaSlots  = regexp.MustCompile(`(?:\bParallel:|\s-np |\s--parallel )(\d+)`)
 	ollamaKVType = regexp.MustCompile(`\b(KvCacheType):(\w*)`)
 	ollamaLoad   = regexp.MustCompile(`Operation:commit|starting llama[- ]server`)
+	ollamaPrompt = regexp.MustCompile(`msg="loading cache slot".* prompt=(?P<tokens>\d+) used=(?P<cached>\d+)`)
 )
+
+// ollamaLog is that of the runners before 0.30, with OLLAMA_DEBUG=1. Later ones are llama-server.
+func ollamaLog() runnerLog {
+	return runnerLog{prompt: ollamaPrompt, events: map[string]*regexp.Regexp{
+		"slot_loads":     regexp.MustCompile(`msg="loading cache slot"`),
+		"slot_forks":     regexp.MustCompile(`msg="forking cache slot"`),
+		"slot_evictions": regexp.MustCompile(`msg="evicting cache slot"`),
+	}}
+}
 
 func ollama() dialect {
 	return dialect{
@@ -39,7 +49,7 @@ func ollama() dialect {
 		validate: validateOllama,
 		launch:   launchOllama,
 		source:   storeSource,
-		watched:  []*regexp.Regexp{ollamaSlots, ollamaKVType, ollamaLoad, llamaKVType, llamaOffloaded},
+		watched:  []*regexp.Regexp{ollamaSlots, ollamaKVType, ollamaLoad, ollamaPrompt, llamaKVType, llamaOffloaded, llamaPrompt},
 		health:   "/api/version",
 		detect: func(ctx context.Context, client *wire.Client, _ []listedModel) bool {
 			// Front ends have a version route too, but no list of loaded models.
@@ -91,7 +101,8 @@ func launchOllama(p *plan) {
 }
 
 func ollamaRequest(e *Engine) object {
-	options := object{"temperature": 0}
+	options := greedy()
+	options["repeat_penalty"] = 1
 	// Another context than the loaded one makes it load the model anew.
 	if e.arm.Context > 0 {
 		options["num_ctx"] = e.arm.Context

@@ -22,8 +22,14 @@ func openai() dialect {
 	}
 }
 
+// greedy is the sampling of every request. A penalty changes which token is the
+// likeliest, and a model's files can set one, so each dialect also turns off its own repeat penalty.
+func greedy() object { return object{"temperature": 0, "presence_penalty": 0, "frequency_penalty": 0} }
+
 func completionRequest(e *Engine) object {
-	return object{"model": e.model, "temperature": 0, "stream": true, "stream_options": object{"include_usage": true}}
+	fields := greedy()
+	fields["model"], fields["stream"], fields["stream_options"] = e.model, true, object{"include_usage": true}
+	return fields
 }
 
 // fixedLengthRequest is for the engines that can ignore EOS.

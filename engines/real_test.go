@@ -174,6 +174,39 @@ func TestRealOllama(t *testing.T) {
 	})
 }
 
+// watched sends prompts one after another inside one window of the log.
+func watched(t *testing.T, e *Engine, prompts ...string) (counts map[string]int, requests []rows.Request) {
+	t.Helper()
+	stop := e.WatchLog()
+	for i, text := range prompts {
+		reply := send(t, e, loadgen.Prompt{Text: text, MaxOutputTokens: 2})
+		must(t, reply.Err)
+		requests = append(requests, asked(100*float64(i), *reply.PromptTokens))
+	}
+	return stop(requests), requests
+}
+
+func TestRealLogCounts(t *testing.T) {
+	first, other := strings.Repeat(" time", 300), strings.Repeat(" and", 300)
+	t.Run("ollama", func(t *testing.T) {
+		arm := prereg.Arm{Engine: "ollama", Image: lab.ImageOllama, Model: lab.OllamaModel}
+		counts, requests := watched(t, boot(t, arm, inLab(t)), first)
+		equal(t, "with no debug log", fmt.Sprint(counts == nil, cachedOf(requests)), "true:")
+
+		arm.Env = map[string]string{"OLLAMA_DEBUG": "1"}
+		counts, requests = watched(t, boot(t, arm, inLab(t)), first, first, first+" and")
+		equal(t, "counts", fmt.Sprint(counts), "map[slot_evictions:0 slot_forks:0 slot_loads:3]")
+		equal(t, "cached", cachedOf(requests), "0:log 300:log 301:log")
+	})
+	t.Run("llamacpp", func(t *testing.T) {
+		arm := llamaArm(t)
+		arm.Slots, arm.Args = 1, append(arm.Args, "-b", "128")
+		counts, requests := watched(t, boot(t, arm, inLab(t)), first, other, first)
+		equal(t, "cached", cachedOf(requests), "1:log 1:log 300:log")
+		contains(t, fmt.Sprint(counts), "checkpoints_made:0", "ram_cache_loads:1", "ram_cache_saves:3")
+	})
+}
+
 func TestRealOllamaPullThatFails(t *testing.T) {
 	// The registry is a closed port: in a container its own, and otherwise this namespace's.
 	arm := prereg.Arm{Engine: "ollama", Image: lab.ImageOllama, Model: "127.0.0.1:1/library/absent"}

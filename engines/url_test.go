@@ -33,16 +33,17 @@ func describe(s rows.Serveline) string {
 }
 
 func TestDetectionAndRequests(t *testing.T) {
-	const standard = `"model":"tiny","max_tokens":3,"prompt":" a \"b\"\n","temperature":0,"stream":true,"stream_options":{"include_usage":true}`
+	const sampling = `"temperature":0,"presence_penalty":0,"frequency_penalty":0`
+	const standard = sampling + `,"model":"tiny","max_tokens":3,"prompt":" a \"b\"\n","stream":true,"stream_options":{"include_usage":true}`
 	for _, c := range []struct {
 		server             *fake
 		serveline, request string
 	}{
-		{fakeVLLM(), "vllm|tiny|0.10.2|true|65536|16384||", `{` + standard + `,"ignore_eos":true}`},
-		{fakeLlama(), "llamacpp|tiny|b1-3c585b3|||4096|2|", `{` + standard + `,"ignore_eos":true}`},
+		{fakeVLLM(), "vllm|tiny|0.10.2|true|65536|16384||", `{` + standard + `,"ignore_eos":true,"repetition_penalty":1}`},
+		{fakeLlama(), "llamacpp|tiny|b1-3c585b3|||4096|2|", `{` + standard + `,"ignore_eos":true,"repeat_penalty":1}`},
 		{fakeOpenAI(), "openai|tiny||||||", `{` + standard + `}`},
 		{fakeOllama(), "ollama|tiny:latest|0.24.0|true||4096||false", `{"model":"tiny:latest","prompt":" a \"b\"\n","stream":true,"raw":true,` +
-			`"truncate":false,"shift":false,"keep_alive":"30m","options":{"num_predict":3,"temperature":0}}`},
+			`"truncate":false,"shift":false,"keep_alive":"30m","options":{"num_predict":3,"repeat_penalty":1,` + sampling + `}}`},
 	} {
 		root := c.server.serve(t)
 		for _, pasted := range []string{root, root + "/", root + "/v1/", root + "/v1/chat/completions", strings.TrimPrefix(root, "http://")} {

@@ -53,7 +53,7 @@ func vllm() dialect {
 		health:   "/health",
 		detect:   ownedBy("vllm", simOwner),
 		read:     readVLLM,
-		route:    "/v1/completions", format: wire.Events, tokenIDs: true, request: fixedLengthRequest, lengthKey: "max_tokens",
+		route:    "/v1/completions", format: wire.Events, tokenIDs: true, request: vllmRequest, lengthKey: "max_tokens",
 		counters: vllmCounters,
 	}
 }
@@ -121,6 +121,12 @@ func launchVLLM(p *plan) {
 	p.setenv("VLLM_API_KEY", p.key)
 }
 
+func vllmRequest(e *Engine) object {
+	fields := fixedLengthRequest(e)
+	fields["repetition_penalty"] = 1
+	return fields
+}
+
 func readVLLM(ctx context.Context, e *Engine, model listedModel) error {
 	s := &e.serveline
 	s.FixedOutput, s.CachePolicy = true, "vllm"
@@ -129,9 +135,7 @@ func readVLLM(ctx context.Context, e *Engine, model listedModel) error {
 		s.Version = text(about.Version)
 	}
 	s.Simulated = s.Simulated || about.Version == "simulated"
-	if e.arm.Quantization != "" || e.arm.Slots > 0 {
-		e.awaitLog(ctx, vllmQuantization)
-	}
+	e.awaitLog(ctx, vllmQuantization)
 	s.Quantization = text(strings.ToLower(e.log.Find(vllmQuantization, 1)))
 	s.Slots = count(e.log.Find(vllmSlots, 1))
 
@@ -139,8 +143,10 @@ func readVLLM(ctx context.Context, e *Engine, model listedModel) error {
 	if err != nil && !errors.Is(err, wire.ErrNoMetrics) {
 		return err
 	}
+	step := count(e.log.Find(vllmCacheStep, 1))
 	if configs := metrics.Labels(vllmCacheConfig); len(configs) > 0 {
 		config := configs[0]
+		step = cmp.Or(count(config["prefix_match_unit"]), step)
 		if on, err := strconv.ParseBool(config["enable_prefix_caching"]); err == nil {
 			s.PrefixCache = &on
 		}
@@ -149,7 +155,7 @@ func readVLLM(ctx context.Context, e *Engine, model listedModel) error {
 			s.CapacityTokens = usableTokens(config, model.MaxModelLen)
 		}
 	}
-	if step := count(e.log.Find(vllmCacheStep, 1)); step != nil && (s.BlockSize == nil || *step != *s.BlockSize) {
+	if step != nil && (s.BlockSize == nil || *step != *s.BlockSize) {
 		s.CacheStep = step
 	}
 	if !e.arm.Booted() && !ownedBy("vllm", simOwner)(ctx, e.client, []listedModel{model}) {

@@ -30,6 +30,8 @@ type Log struct {
 	counts  map[*regexp.Regexp]int
 	partial []byte
 	last    []string
+	lines   int
+	taps    []*func(string)
 }
 
 // NewLog returns a Log that copies its lines, less secrets, to raw, which may be nil.
@@ -67,6 +69,10 @@ func (l *Log) endLine() {
 			l.counts[pattern]++
 		}
 	}
+	l.lines++
+	for _, tap := range l.taps {
+		(*tap)(line)
+	}
 	if l.last = append(l.last, line); len(l.last) > lastLines {
 		l.last = slices.Delete(l.last, 0, 1)
 	}
@@ -74,6 +80,25 @@ func (l *Log) endLine() {
 
 // Flush ends a line that the engine left unfinished.
 func (l *Log) Flush() { _, _ = l.Write([]byte{'\n'}) }
+
+// Tap hands each line from now on to see, which must be quick. Once untap has returned, see is not running.
+func (l *Log) Tap(see func(line string)) (untap func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.taps = append(l.taps, &see)
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.taps = slices.DeleteFunc(l.taps, func(tap *func(string)) bool { return tap == &see })
+	}
+}
+
+// Lines returns how many lines there have been.
+func (l *Log) Lines() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.lines
+}
 
 // Find returns a group of a watched pattern's latest match, or "".
 func (l *Log) Find(pattern *regexp.Regexp, group int) string {
