@@ -46,6 +46,7 @@ func Replay(ctx context.Context, s *trace.Slice, c Config) (*Replayed, error) {
 		return nil, errors.New("the trace has no block ids, so its reuse is unknown and there is nothing to replay; use a trace with hash_ids")
 	}
 	out := &Replayed{TotalRequests: s.Len(), Config: c, PerRequest: make([]RequestHit, s.Len()), Notes: append(s.Notes[:len(s.Notes):len(s.Notes)], c.Notes...)}
+	digest := digestAside(s)
 	m, err := newModel(ctx, s, c)
 	if err != nil {
 		return nil, err
@@ -59,9 +60,16 @@ func Replay(ctx context.Context, s *trace.Slice, c Config) (*Replayed, error) {
 	if err != nil {
 		return nil, err
 	}
-	out.FinalCacheBlocks, out.TraceSHA256 = m.resident(), s.Digest()
+	out.FinalCacheBlocks, out.TraceSHA256 = m.resident(), <-digest
 	out.OverallHitRate = float64(out.TotalHitTokens) / float64(max(out.TotalPromptTokens, 1))
 	return out, nil
+}
+
+// digestAside hashes the slice on another core.
+func digestAside(s *trace.Slice) <-chan string {
+	digest := make(chan string, 1)
+	go func() { digest <- s.Digest() }()
+	return digest
 }
 
 // A model is a policy as a replay sees it, in tokens.

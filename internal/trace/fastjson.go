@@ -113,9 +113,15 @@ func fastIDs(data []byte, i int, names []uint64) ([]uint64, int) {
 		return names, i + 1
 	}
 	for {
-		var name uint64
-		if name, i = fastInteger(data, i); i < 0 {
-			return names, -1
+		// Ids are most of a trace's bytes, so the usual kind is read in place.
+		name, start := uint64(0), i
+		for ; i < len(data) && data[i]-'0' <= 9; i++ {
+			name = name*10 + uint64(data[i]-'0')
+		}
+		if i == start || i-start >= 19 || data[start] == '0' {
+			if name, i = fastInteger(data, start); i < 0 {
+				return names, -1
+			}
 		}
 		names = append(names, name)
 		switch byteAt(data, i) {

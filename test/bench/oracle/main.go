@@ -1,0 +1,187 @@
+// Command oracle times the pairsweep binary on the Mooncake conversation trace
+// repeated with fresh ids, and prints each figure beside its target. It exits
+// with 1 if one is missed. test/bench/oracle.sh builds and runs it.
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"syscall"
+	"text/tabwriter"
+	"time"
+
+	"github.com/pairsweep/pairsweep/internal/trace"
+)
+
+const (
+	copies       = 40
+	targetMB     = 500
+	targetGrowth = 13 // for ten times the input
+)
+
+type job struct {
+	name    string
+	targetS float64
+	config  string // of a replay; empty for the fleet report
+}
+
+type cost struct{ wallS, cpuS, peakMB float64 }
+
+type bench struct {
+	dir   string // holds the pairsweep binary, and takes the inputs
+	runs  int
+	byCPU bool
+	short bool
+}
+
+func main() {
+	var b bench
+	flag.IntVar(&b.runs, "runs", 3, "runs of each job; the median counts")
+	flag.BoolVar(&b.byCPU, "cpu", false, "judge by CPU time, on a busy machine")
+	flag.BoolVar(&b.short, "short", false, "leave out the tenfold input")
+	flag.Parse()
+	log.SetFlags(0)
+	if b.dir = flag.Arg(0); flag.NArg() != 1 || b.runs < 1 {
+		log.Fatal("usage: test/bench/oracle.sh [-runs N] [-cpu] [-short]")
+	}
+	if err := b.run(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (b bench) run(ctx context.Context) error {
+	source, err := trace.Read(ctx, "public:mooncake-conversation", trace.Options{})
+	if err != nil {
+		return err
+	}
+	var jobs []job
+	for _, policy := range []string{"LRU", "FIFO", "S3FIFO", "vllm", "Belady"} {
+		jobs = append(jobs, job{"replay " + policy, 1.5, fmt.Sprintf(`{"block_size": 512, "cache_capacity_blocks": 4096, "policy": %q}`, policy)})
+	}
+	jobs = append(jobs, job{"oracle (curve and all policies)", 4, ""})
+	small, err := b.measure(ctx, source, copies, jobs)
+	if err != nil {
+		return err
+	}
+	var large []cost
+	if !b.short {
+		if large, err = b.measure(ctx, source, 10*copies, jobs); err != nil {
+			return err
+		}
+	}
+	var missed error
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	line := func(j job, figure string, got, target float64, beside string) {
+		verdict := "met"
+		if got > target {
+			verdict, missed = "MISSED", errors.New("the oracle missed a target")
+		}
+		fmt.Fprintf(out, "%s\t%s\t%.2f\t%v\t%s\t%s\n", j.name, figure, got, target, verdict, beside)
+	}
+	fmt.Fprintln(out, "job\tfigure\tmeasured\tat most\t\t")
+	for i, j := range jobs {
+		c := small[i]
+		line(j, "seconds", b.seconds(c), j.targetS, fmt.Sprintf("wall %.2f s, CPU %.2f s", c.wallS, c.cpuS))
+		line(j, "peak MB", c.peakMB, targetMB, "")
+		if large != nil {
+			l := large[i]
+			line(j, "time for 10x the input", b.seconds(l)/b.seconds(c), targetGrowth, fmt.Sprintf("wall %.2f s, CPU %.2f s, %.0f MB", l.wallS, l.cpuS, l.peakMB))
+		}
+	}
+	return cmp.Or(out.Flush(), missed)
+}
+
+func (b bench) seconds(c cost) float64 {
+	if b.byCPU {
+		return c.cpuS
+	}
+	return c.wallS
+}
+
+// measure returns each job's median run, with the highest memory of any run.
+func (b bench) measure(ctx context.Context, source *trace.Slice, times int, jobs []job) ([]cost, error) {
+	input, config := filepath.Join(b.dir, "trace.jsonl"), filepath.Join(b.dir, "config.json")
+	if err := repeat(input, source, times); err != nil {
+		return nil, err
+	}
+	var costs []cost
+	for _, j := range jobs {
+		args := []string{"oracle", input, "--capacity-tokens", strconv.Itoa(4096 * 512), "--json"}
+		if j.config != "" {
+			args = []string{"replay", input, "--config", config, "--out", filepath.Join(b.dir, "report.json")}
+			if err := os.WriteFile(config, []byte(j.config), 0o600); err != nil {
+				return nil, err
+			}
+		}
+		var runs []cost
+		peak := 0.0
+		for range b.runs {
+			c, err := timed(exec.CommandContext(ctx, filepath.Join(b.dir, "pairsweep"), args...))
+			if err != nil {
+				return nil, err
+			}
+			runs, peak = append(runs, c), max(peak, c.peakMB)
+		}
+		slices.SortFunc(runs, func(x, y cost) int { return cmp.Compare(b.seconds(x), b.seconds(y)) })
+		median := runs[len(runs)/2]
+		median.peakMB = peak
+		costs = append(costs, median)
+	}
+	return costs, nil
+}
+
+func timed(cmd *exec.Cmd) (cost, error) {
+	start := time.Now()
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return cost{}, fmt.Errorf("%s: %w\n%s", cmd, err, output)
+	}
+	s := cmd.ProcessState
+	peak := float64(s.SysUsage().(*syscall.Rusage).Maxrss)
+	if runtime.GOOS != "darwin" { // which alone counts in bytes
+		peak *= 1024
+	}
+	return cost{time.Since(start).Seconds(), (s.UserTime() + s.SystemTime()).Seconds(), peak / 1e6}, nil
+}
+
+// repeat writes source so many times over, each copy with new ids and an hour later.
+func repeat(path string, source *trace.Slice, times int) error {
+	f, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	w := bufio.NewWriterSize(f, 1<<20)
+	var ids []byte
+	references := 0
+	for n := range int64(times) {
+		for r := range source.All() {
+			ids = ids[:0]
+			for _, id := range r.Blocks {
+				ids = strconv.AppendInt(append(ids, ", "...), int64(id)+n*int64(source.DistinctBlocks()), 10)
+			}
+			references += len(r.Blocks)
+			fmt.Fprintf(w, `{"timestamp": %d, "input_length": %d, "output_length": %d, "hash_ids": [%s]}`+"\n",
+				r.At.Milliseconds()+n*time.Hour.Milliseconds(), r.InputTokens, r.OutputTokens, ids[len(", "):])
+		}
+	}
+	// Synced, so that writing it back does not compete with the first job.
+	if err := cmp.Or(w.Flush(), f.Sync()); err != nil {
+		return err
+	}
+	info, err := f.Stat()
+	if err == nil {
+		log.Printf("%d copies: %.1f million references in %.0f MB", times, float64(references)/1e6, float64(info.Size())/1e6)
+	}
+	return err
+}
