@@ -252,7 +252,7 @@ func (r *runner) result() *Result {
 
 func (r *runner) seal() (*Result, error) {
 	result := r.result()
-	files, err := report.Files(result.Certificate, result.Run)
+	files, err := report.Files(report.Folder{Protocol: &r.public, Certificate: result.Certificate, Run: result.Run, Rows: os.DirFS(filepath.Join(r.opts.Out, "rows"))})
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pairsweep/pairsweep/internal/page"
 	"github.com/pairsweep/pairsweep/internal/plain"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -21,19 +22,26 @@ func Summary(c rows.Certificate, run rows.Run) string {
 	return terminal(append(sections, gates(failed), attempts(c), Verdicts(c).section(), result(c))...) + c.Receipt() + "\n"
 }
 
-// Results renders RESULTS.md.
-func Results(c rows.Certificate, run rows.Run) string {
-	lead := result(c)
-	if c.Claim != "" {
-		lead.prose = slices.Insert(lead.prose, 1, "Registered claim: "+c.Claim)
-	}
-	sections := slices.Concat(
-		[]section{lead, Verdicts(c).section(), knees(c), hitRates(c), audit(c)},
+// body is the sections that RESULTS.md and report.html share.
+func (f Folder) body() []section {
+	c, run := f.Certificate, f.Run
+	return slices.Concat(
+		[]section{Verdicts(c).section(), knees(c), hitRates(c), audit(c)},
 		cellSections(c, run), fleetSections(c, run), armPoints(c, run),
-		[]section{engines(c), energy(run), gates(c.Gates), attempts(c), doesNotProve(c)},
+		[]section{engines(c), energy(run), gates(c.Gates), attempts(c), doesNotProve(c), {title: "Receipt", code: []string{c.Receipt()}}},
 	)
-	return fmt.Sprintf("# %s%s\n\n%s## Receipt\n\n```\n%s\n```\n\nCheck this folder with `pairsweep verify DIR`.\n",
-		Label(c.Rehearsal), plain.Markdown(c.Name), markdown(sections...), c.Receipt())
+}
+
+// Results renders RESULTS.md.
+func (f Folder) Results() string {
+	c := f.Certificate
+	return fmt.Sprintf("# %s%s\n\n%s%s", Label(c.Rehearsal), plain.Markdown(c.Name), markdown(result(c)), markdown(f.body()...))
+}
+
+// Page renders report.html.
+func (f Folder) Page() ([]byte, error) {
+	c := f.Certificate
+	return page.Page{Title: Label(c.Rehearsal) + c.Name, Lead: Headline(c), Warnings: result(c).bullets, Sections: html(f.body()...)}.HTML()
 }
 
 // Headline is the result in one sentence.

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/page"
 	"github.com/pairsweep/pairsweep/internal/plain"
 )
 
@@ -23,9 +24,13 @@ type section struct {
 	bullets []string
 	head    []string
 	cells   [][]string
+	// code is lines to be copied, such as commands.
+	code []string
+	// figures appear only on the HTML page, above the table.
+	figures []page.Figure
 }
 
-func (s section) empty() bool { return len(s.prose)+len(s.bullets)+len(s.cells) == 0 }
+func (s section) empty() bool { return len(s.prose)+len(s.bullets)+len(s.cells)+len(s.code) == 0 }
 
 func terminal(sections ...section) string {
 	var b strings.Builder
@@ -48,6 +53,9 @@ func terminal(sections ...section) string {
 		}
 		for _, item := range s.bullets {
 			fmt.Fprintln(&b, "  - "+plain.Line(item))
+		}
+		for _, line := range s.code {
+			fmt.Fprintln(&b, "  "+plain.Line(line))
 		}
 		b.WriteByte('\n')
 	}
@@ -76,11 +84,22 @@ func markdown(sections ...section) string {
 		if len(s.bullets) > 0 {
 			fmt.Fprintf(&b, "- %s\n\n", join(s.bullets, plain.Markdown, "\n- "))
 		}
+		if len(s.code) > 0 { // indented, since no text can close an indent as it could a fence
+			fmt.Fprintf(&b, "    %s\n\n", join(s.code, plain.Line, "\n    "))
+		}
 		if s.source != "" {
 			fmt.Fprintf(&b, "Source: `%s`\n\n", s.source)
 		}
 	}
 	return b.String()
+}
+
+func html(sections ...section) []page.Section {
+	parts := make([]page.Section, len(sections))
+	for i, s := range sections {
+		parts[i] = page.Section{Title: s.title, Figures: s.figures, Head: s.head, Rows: s.cells, Prose: s.prose, Bullets: s.bullets, Code: s.code, Source: s.source}
+	}
+	return parts
 }
 
 func join(cells []string, escape func(string) string, separator string) string {
