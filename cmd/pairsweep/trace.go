@@ -40,7 +40,7 @@ SHA-256 and print its path. A copy in $PAIRSWEEP_TRACES is used if it matches.
 NAME is mooncake-conversation (the default) or mooncake-synthetic.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			path, err := trace.Fetch(cmd.Context(), append(args, trace.PublicNames()[0])[0], traceProgress(cmd))
+			path, err := trace.Fetch(cmd.Context(), append(args, trace.PublicNames()[0])[0], progress(cmd))
 			if err != nil {
 				return fault.BadInput.Wrap(err)
 			}
@@ -128,13 +128,9 @@ func bindSliceFlags(cmd *cobra.Command, o *trace.Options) {
 }
 
 func readSlice(cmd *cobra.Command, name string, o trace.Options) (*trace.Slice, error) {
-	o.Stdin, o.Progress = cmd.InOrStdin(), traceProgress(cmd)
+	o.Stdin, o.Progress = cmd.InOrStdin(), progress(cmd)
 	s, err := trace.Read(cmd.Context(), name, o)
 	return s, fault.BadInput.Wrap(err)
-}
-
-func traceProgress(cmd *cobra.Command) func(string) {
-	return func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), plain.Line(line)) }
 }
 
 func printTraceNotes(cmd *cobra.Command, notes []string) {

@@ -21,7 +21,7 @@ func public(t *testing.T, file string, requests int) *trace.Slice {
 	return s
 }
 
-func TestPublishedFleetReport(t *testing.T) {
+func TestRealPublishedFleetReport(t *testing.T) {
 	r := report(t, public(t, "mooncake_conversation.jsonl", 600), Settings{BlockTokens: 64, CapacityTokens: 65536})
 	a := r.Arrivals
 	got := fmt.Sprintf("%d %d %d %d %.3f | %.4f %.6f %.6f %.5f %.2f | %.3f %.4f %.2f %.3f |",
@@ -37,7 +37,7 @@ func TestPublishedFleetReport(t *testing.T) {
 	}
 }
 
-func TestPublishedS3FIFO(t *testing.T) {
+func TestRealPublishedS3FIFO(t *testing.T) {
 	const config = `{"block_size": 512, "cache_capacity_blocks": 4096, "policy": "S3FIFO", "s3fifo": {"small_ratio": 0.1, "max_freq": 3}}`
 	r := replay(t, public(t, "mooncake_conversation.jsonl", 2000), config)
 	if r.TotalPromptTokens != 27_441_774 || r.TotalHitTokens != 2_394_659 || r.FinalCacheBlocks != 2535 {
@@ -48,7 +48,7 @@ func TestPublishedS3FIFO(t *testing.T) {
 	}
 }
 
-func TestWhatRealVLLMRead(t *testing.T) {
+func TestRealTraceGivesTheCachedTokensThatVLLMRead(t *testing.T) {
 	s := public(t, "mooncake_conversation.jsonl", 600)
 	for _, output := range []int{1, 4, 32} {
 		var requests []Request
@@ -61,7 +61,7 @@ func TestWhatRealVLLMRead(t *testing.T) {
 	}
 }
 
-func TestPublishedFormats(t *testing.T) {
+func TestRealPublishedFormats(t *testing.T) {
 	for file, want := range map[string]string{
 		"mooncake_conversation.jsonl":     "mooncake 12031 512 ms",
 		"mooncake_synthetic.jsonl":        "mooncake 3993 512 ms",

@@ -104,7 +104,7 @@ func (b *builder) add(r *record) error {
 	if !r.has.all(fieldOutput) {
 		r.output = 1
 	}
-	b.entries = append(b.entries, entry{at: r.at.value, input: uint32(r.input), output: uint32(r.output), path: p})
+	b.entries = push(b.entries, entry{at: r.at.value, input: uint32(r.input), output: uint32(r.output), path: p})
 	return nil
 }
 

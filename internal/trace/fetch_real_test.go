@@ -8,7 +8,7 @@ import (
 	"github.com/pairsweep/pairsweep/test/lab"
 )
 
-func TestPinsMatchThePublishedFiles(t *testing.T) {
+func TestRealPinsMatchThePublishedFiles(t *testing.T) {
 	for _, p := range publicTraces() {
 		if data := p.local(lab.Trace(t, p.file), func(s string) { t.Error(s) }); int64(len(data)) != p.bytes {
 			t.Errorf("%s: %d bytes, want %d", p.name, len(data), p.bytes)

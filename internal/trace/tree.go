@@ -10,11 +10,19 @@ type tree struct {
 	runs   []run
 	blocks uint32
 	// Only needed while adding.
-	names [][]uint64 // for each run, its blocks' ids in the file
+	spellings []spelling      // one for each run
+	lists     [][]uint64      // the names of runs that do not count up by one
+	heads     map[edge]uint32 // runs that are no eldest, by the edge that starts them
+}
+
+// A spelling is what the file calls a run's blocks. Publishers often number
+// blocks as they appear, and then the first name gives all the others.
+type spelling struct {
+	first uint64
+	list  uint32 // otherwise its place in lists, from 1
 	// Most runs have one branch at most, the conversation's next turn. Keeping it
-	// beside the run spares a look into a map that is too large for the CPU's cache.
-	eldest []uint32        // for each run, the first to branch from it, or 0
-	heads  map[edge]uint32 // any other run, by the edge that starts it
+	// here spares a look into a map that is too large for the CPU's cache.
+	eldest uint32 // the first run to branch from this one, or 0
 }
 
 // A path is the first length blocks on the way down through a run.
@@ -41,12 +49,7 @@ func (t *tree) add(scope uint32, names []uint64) (p path, known int) {
 		if !ok {
 			return path{t.branch(p, names[known:]), uint32(len(names))}, known
 		}
-		for _, name := range t.names[r] {
-			if known == len(names) || names[known] != name {
-				break
-			}
-			known++
-		}
+		known += t.shared(r, names[known:])
 		p = path{r, uint32(known)}
 	}
 	return p, known
@@ -55,7 +58,7 @@ func (t *tree) add(scope uint32, names []uint64) (p path, known int) {
 // follow returns the run that starts with e.
 func (t *tree) follow(e edge) (r uint32, ok bool) {
 	if e.from.length > 0 {
-		if r = t.eldest[e.from.run]; r == 0 || t.runs[r].parent == e.from && t.names[r][0] == e.name {
+		if r = t.spellings[e.from.run].eldest; r == 0 || t.runs[r].parent == e.from && t.spellings[r].first == e.name {
 			return r, r != 0
 		}
 	}
@@ -63,22 +66,64 @@ func (t *tree) follow(e edge) (r uint32, ok bool) {
 	return r, ok
 }
 
+// shared returns how many of run r's blocks start names.
+func (t *tree) shared(r uint32, names []uint64) int {
+	end := t.blocks
+	if int(r)+1 < len(t.runs) {
+		end = t.runs[r+1].first
+	}
+	names = names[:min(len(names), int(end-t.runs[r].first))]
+	s := t.spellings[r]
+	if s.list == 0 {
+		return countingUp(names, s.first)
+	}
+	for i, name := range t.lists[s.list-1][:len(names)] {
+		if names[i] != name {
+			return i
+		}
+	}
+	return len(names)
+}
+
+// countingUp returns how many of names go first, first+1 and so on.
+func countingUp(names []uint64, first uint64) int {
+	for i, name := range names {
+		if name != first+uint64(i) {
+			return i
+		}
+	}
+	return len(names)
+}
+
 // branch adds a run of new blocks after from.
 func (t *tree) branch(from path, names []uint64) uint32 {
 	r := uint32(len(t.runs))
-	if from.length > 0 && t.eldest[from.run] == 0 {
-		t.eldest[from.run] = r
+	if from.length > 0 && t.spellings[from.run].eldest == 0 {
+		t.spellings[from.run].eldest = r
 	} else {
 		t.heads[edge{from, names[0]}] = r
 	}
-	t.runs, t.eldest = append(t.runs, run{parent: from, first: t.blocks}), append(t.eldest, 0)
-	t.names = append(t.names, slices.Clone(names))
+	s := spelling{first: names[0]}
+	if countingUp(names, s.first) < len(names) {
+		t.lists = push(t.lists, slices.Clone(names))
+		s.list = uint32(len(t.lists))
+	}
+	t.runs, t.spellings = push(t.runs, run{parent: from, first: t.blocks}), push(t.spellings, s)
 	t.blocks += uint32(len(names))
 	return r
 }
 
+// push is append that always doubles. Append grows a long slice by a quarter,
+// and so copies each element about four times.
+func push[T any](s []T, v T) []T {
+	if len(s) == cap(s) {
+		s = append(make([]T, 0, 2*len(s)+1), s...)
+	}
+	return append(s, v)
+}
+
 // freeze drops what only add needs, which is most of the tree's memory.
-func (t *tree) freeze() { t.heads, t.names, t.eldest = nil, nil, nil }
+func (t *tree) freeze() { t.heads, t.spellings, t.lists = nil, nil, nil }
 
 // expand writes the ids along p into buf.
 func (t *tree) expand(p path, buf []uint32) []uint32 {
