@@ -37,16 +37,17 @@ func TermsOf(p *prereg.Protocol, boot rows.Boot) Terms {
 
 // The flags of a point.
 const (
-	flagStoppedEarly = "stopped_early" // its percentiles cover only what ended before the stop
-	flagDrift        = "prompt_drift"  // the engine counted other than the probe led to expect
+	flagStoppedEarly = "stopped_early"    // its figures cover only what was sent before the stop
+	flagAtLeast      = "latency_at_least" // unfinished requests count for the time that they had waited
+	flagDrift        = "prompt_drift"     // the engine counted other than the probe led to expect
 	flagRecounted    = "counters_recounted"
 )
 
 // Point judges one point from its requests and what was observed around them.
 func Point(t Terms, o rows.Observed, requests []rows.Request) rows.Judged {
-	j := count(t, o, requests)
-	j.TTFTSlope = slope(requests, o.Planned, func(r rows.Request) float64 { return *r.TTFTMs })
-	j.E2ESlope = slope(requests, o.Planned, func(r rows.Request) float64 { return r.EndMs })
+	j, bounded := count(&t, o, requests)
+	j.TTFTSlope = slope(requests, o.Planned, ttftOf)
+	j.E2ESlope = slope(requests, o.Planned, e2eOf)
 	if j.TTFTSlope != nil {
 		j.Stationary = new(*j.TTFTSlope <= t.Sweep.MaxSlope)
 	}
@@ -60,8 +61,9 @@ func Point(t Terms, o rows.Observed, requests []rows.Request) rows.Judged {
 	j.Flags = []string{}
 	for flag, set := range map[string]bool{
 		flagStoppedEarly: !whole(o, j),
+		flagAtLeast:      bounded,
 		flagRecounted:    j.Cache.Reconciliation == rows.Recounted,
-		flagDrift:        slices.ContainsFunc(requests, t.drifted),
+		flagDrift:        t.drifted(requests),
 	} {
 		if set {
 			j.Flags = append(j.Flags, flag)
@@ -95,23 +97,33 @@ func completed(r rows.Request) bool {
 // which has no arrivals behind it.
 func scored(index, planned int) bool { return index >= planned/10 && index < planned-planned/10 }
 
-func (t Terms) allowedMisses(planned int) int {
+func (t *Terms) allowedMisses(planned int) int {
 	const noise = 1e-9 // 5% of 480 is 24, however 0.05 is stored
 	return int(float64(planned-planned/10*2)*(100-t.SLO.Percentile)/100 + noise)
 }
 
-func (t Terms) meets(r rows.Request) bool {
-	within := func(ms float64, limit time.Duration) bool { return limit == 0 || ms <= limit.Seconds()*1000 }
-	perToken, _ := tpot(r)
-	return completed(r) && within(*r.TTFTMs, t.SLO.TTFT) && within(r.EndMs, t.SLO.E2E) && within(perToken, t.SLO.TPOT)
+func within(ms float64, limit time.Duration) bool {
+	return limit == 0 || ms <= float64(limit)/float64(time.Millisecond)
 }
 
-func (t Terms) missed(r rows.Request, planned int) bool {
-	return scored(r.Index, planned) && r.Outcome != rows.Aborted && !t.meets(r)
+func (t *Terms) meets(r rows.Request) bool {
+	if !completed(r) || !within(*r.TTFTMs, t.SLO.TTFT) || !within(r.EndMs, t.SLO.E2E) {
+		return false
+	}
+	return *r.OutputTokens < 2 || within((r.EndMs-*r.TTFTMs)/float64(*r.OutputTokens-1), t.SLO.TPOT)
 }
 
-func (t Terms) drifted(r rows.Request) bool {
-	return completed(r) && *r.PromptTokens != r.PlannedPromptTokens+t.Probe.OverheadTokens
+func (t *Terms) missed(r *rows.Request, planned int) bool {
+	return scored(r.Index, planned) && r.Outcome != rows.Aborted && !t.meets(*r)
+}
+
+func (t *Terms) drifted(requests []rows.Request) bool {
+	for i := range requests {
+		if r := &requests[i]; completed(*r) && *r.PromptTokens != r.PlannedPromptTokens+t.Probe.OverheadTokens {
+			return true
+		}
+	}
+	return false
 }
 
 // tpot is the mean time per output token after the first. A one-token answer has none.
@@ -120,61 +132,6 @@ func tpot(r rows.Request) (ms float64, ok bool) {
 		return 0, false
 	}
 	return (r.EndMs - *r.TTFTMs) / float64(*r.OutputTokens-1), true
-}
-
-func count(t Terms, o rows.Observed, requests []rows.Request) rows.Judged {
-	j := rows.Judged{Sent: len(requests), Scored: o.Planned - o.Planned/10*2, Failures: map[string]int{}}
-	var ttfts, tpots, ends, lags, readLags []float64
-	var good, prompt, output int
-	for _, r := range requests {
-		lags = append(lags, r.SendLagMs)
-		if r.ReadLagMs != nil {
-			readLags = append(readLags, *r.ReadLagMs)
-		}
-		j.DurationS = max(j.DurationS, (r.PlannedMs+r.EndMs)/1000)
-		if t.missed(r, o.Planned) {
-			j.Misses++
-		}
-		if t.meets(r) {
-			good++
-		}
-		switch {
-		case r.Outcome == rows.Aborted:
-			j.Aborted++
-			continue
-		case !completed(r):
-			j.Failed++
-			j.Failures[r.Outcome]++
-			continue
-		}
-		j.OK++
-		j.Tokens.PlannedPrompt += r.PlannedPromptTokens
-		j.Tokens.PlannedOutput += r.PlannedOutputTokens
-		prompt, output = prompt+*r.PromptTokens, output+*r.OutputTokens
-		if scored(r.Index, o.Planned) {
-			ttfts, ends = append(ttfts, *r.TTFTMs), append(ends, r.EndMs)
-			if ms, ok := tpot(r); ok {
-				tpots = append(tpots, ms)
-			}
-		}
-	}
-	if j.OK > 0 {
-		j.Tokens.Prompt, j.Tokens.Output = &prompt, &output
-	}
-	j.AchievedQPS, j.GoodputQPS = ratio(float64(j.OK), j.DurationS), ratio(float64(good), j.DurationS)
-	j.TTFTMs, j.TPOTMs, j.E2EMs, j.SendLagMs = quantiles(ttfts), quantiles(tpots), quantiles(ends), quantiles(lags)
-	j.ReadLagMs = quantiles(readLags)
-	return j
-}
-
-// quantiles sorts values in place.
-func quantiles(values []float64) rows.Quantiles {
-	if len(values) == 0 {
-		return rows.Quantiles{}
-	}
-	slices.Sort(values)
-	rank := func(percent int) *float64 { return new(values[(len(values)*percent+99)/100-1]) }
-	return rows.Quantiles{P50: rank(50), P95: rank(95), P99: rank(99)}
 }
 
 // ratio is nil when there is nothing to divide by.

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"math"
 	"slices"
 
 	"github.com/pairsweep/pairsweep/rows"
@@ -14,26 +15,34 @@ const batches = 10
 // The scored requests are cut into ten batches in the schedule's order. Each
 // gives a median time and a median latency, and the slope is the median of the
 // 45 slopes between them (Theil and Sen). It is judged by its size: a test of
-// significance would pass every short point. It is nil unless each batch has a
-// completed request.
-func slope(requests []rows.Request, planned int, latencyMs func(rows.Request) float64) *float64 {
+// significance would pass every short point.
+//
+// A request that was still waiting when it was ended ranks above all others,
+// since the ones that finished are the quick ones. The slope is nil unless
+// every batch has a median.
+func slope(requests []rows.Request, planned int, of latencyOf) *float64 {
 	first, n := planned/10, planned-planned/10*2
 	if n < batches || len(requests) < first+n {
 		return nil
 	}
 	var x, y [batches]float64
-	var times, latencies []float64
+	times, latencies := make([]float64, 0, n/batches+1), make([]float64, 0, n/batches+1)
 	for b := range batches {
 		times, latencies = times[:0], latencies[:0]
-		for _, r := range requests[first+b*n/batches : first+(b+1)*n/batches] {
-			if completed(r) {
-				times, latencies = append(times, r.PlannedMs), append(latencies, latencyMs(r))
+		for i := first + b*n/batches; i < first+(b+1)*n/batches; i++ {
+			switch ms, known := of(&requests[i]); known {
+			case exactly:
+				times, latencies = append(times, requests[i].PlannedMs), append(latencies, ms)
+			case atLeast:
+				times, latencies = append(times, requests[i].PlannedMs), append(latencies, math.Inf(1))
 			}
 		}
 		if len(times) == 0 {
 			return nil
 		}
-		x[b], y[b] = median(times), median(latencies)
+		if x[b], y[b] = median(times), median(latencies); math.IsInf(y[b], 1) {
+			return nil
+		}
 	}
 	slopes := make([]float64, 0, batches*(batches-1)/2)
 	for i := range batches {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -16,8 +17,10 @@ type Job struct {
 	CachedTokens              int
 	Admitted, FirstToken, End time.Duration
 
-	computed, generated int
-	held                []int32
+	computed int
+	// lastStep is the step that gives its last token. It is set with its first.
+	lastStep int
+	held     lease
 }
 
 // BlockHashes returns the Hashes of a prompt.
@@ -41,44 +44,48 @@ type totals struct{ queries, hits, prompt, generated, finished int }
 // its blocks when it is admitted, so none is ever preempted.
 type core struct {
 	Config
-	pool             *pool
-	now              time.Duration
-	waiting, running []*Job
-	batch            []*Job // those that get a token when the planned step ends
-	totals           totals
+	pool  *pool
+	now   time.Duration
+	steps int
+	// prefilling have no token yet, and are in order of admission. decoding get
+	// one at every step, and are in the order that they will end.
+	waiting, prefilling, decoding []*Job
+	totals                        totals
 }
 
-func newCore(c Config) *core { return &core{Config: c, pool: newPool(c.Blocks)} }
+func newCore(c Config) *core { return &core{Config: c, pool: newPool(c.Blocks, c.PrefixCache)} }
 
-func (c *core) idle() bool { return len(c.waiting)+len(c.running) == 0 }
+func (c *core) running() int { return len(c.prefilling) + len(c.decoding) }
+
+func (c *core) idle() bool { return len(c.waiting)+c.running() == 0 }
+
+func (c *core) stepTime(prefillTokens int) time.Duration {
+	seconds := (1+c.BatchCost*float64(c.running()-1))/c.DecodeTPS + float64(prefillTokens)/c.PrefillTPS
+	return time.Duration(seconds / c.SpeedFactor * float64(time.Second))
+}
 
 // plan schedules the next step and moves the core's time to its end.
 func (c *core) plan() {
-	if len(c.running) == 0 {
+	if c.running() == 0 {
 		c.now = max(c.now, c.waiting[0].Arrival)
 	}
-	c.batch = c.batch[:0]
-	budget, prefill := c.MaxBatchSize, 0
-	for i := 0; budget > 0 && (i < len(c.running) || c.admit()); i++ {
-		j := c.running[i]
-		n := min(j.PromptTokens-j.computed, budget)
-		if n > 0 && c.PrefixCache {
+	budget, prefill := c.MaxBatchSize-len(c.decoding), 0
+	for i := 0; prefill < budget && (i < len(c.prefilling) || c.admit()); i++ {
+		j := c.prefilling[i]
+		n := min(j.PromptTokens-j.computed, budget-prefill)
+		if c.PrefixCache {
 			for b := j.computed / c.BlockSize; b < (j.computed+n)/c.BlockSize; b++ {
-				c.pool.publish(j.held[b], j.Hashes[b])
+				c.pool.publish(j.held.blocks[b], j.Hashes[b])
 			}
 		}
-		j.computed, prefill, budget = j.computed+n, prefill+n, budget-max(n, 1)
-		if j.computed == j.PromptTokens {
-			c.batch = append(c.batch, j)
-		}
+		j.computed, prefill = j.computed+n, prefill+n
 	}
-	seconds := (1+c.BatchCost*float64(len(c.running)-1))/c.DecodeTPS + float64(prefill)/c.PrefillTPS
-	c.now += time.Duration(seconds / c.SpeedFactor * float64(time.Second))
+	c.now += c.stepTime(prefill)
 }
 
 // admit starts the oldest waiting job, if it has arrived and there is room.
 func (c *core) admit() bool {
-	if len(c.waiting) == 0 || c.waiting[0].Arrival > c.now || len(c.running) >= c.MaxSeqs {
+	if len(c.waiting) == 0 || c.waiting[0].Arrival > c.now || c.running() >= c.MaxSeqs {
 		return false
 	}
 	j := c.waiting[0]
@@ -98,36 +105,61 @@ func (c *core) admit() bool {
 		c.totals.queries += j.PromptTokens
 		c.totals.hits += j.CachedTokens
 	}
-	c.waiting, c.running = c.waiting[1:], append(c.running, j)
+	c.waiting, c.prefilling = c.waiting[1:], append(c.prefilling, j)
 	return true
 }
 
-// finish ends the planned step: each job in the batch gets one token.
-func (c *core) finish() {
-	for _, j := range c.batch {
-		c.totals.generated++
-		if j.generated++; j.generated == 1 {
-			j.FirstToken = c.now
-			c.totals.prompt += j.PromptTokens
+// finish ends the planned step, and returns the jobs that it gave a token.
+func (c *core) finish() []*Job {
+	c.steps++
+	done := 0
+	for ; done < len(c.prefilling) && c.prefilling[done].computed == c.prefilling[done].PromptTokens; done++ {
+		j := c.prefilling[done]
+		j.FirstToken, j.lastStep = c.now, c.steps+j.OutputTokens-1
+		c.totals.prompt += j.PromptTokens
+		at := len(c.decoding)
+		for at > 0 && c.decoding[at-1].lastStep > j.lastStep {
+			at--
 		}
-		if j.generated == j.OutputTokens {
-			j.End = c.now
-			c.totals.finished++
-			c.retire(j)
-		}
+		c.decoding = slices.Insert(c.decoding, at, j)
+	}
+	c.prefilling = slices.Delete(c.prefilling, 0, done)
+
+	batch := c.decoding
+	c.totals.generated += len(batch)
+	for len(c.decoding) > 0 && c.decoding[0].lastStep == c.steps {
+		j := c.decoding[0]
+		j.End, c.decoding = c.now, c.decoding[1:]
+		c.totals.finished++
+		c.pool.release(&j.held)
+	}
+	return batch
+}
+
+// coast takes at once the steps in which no job can start or end. They are most
+// steps, and all of one length.
+func (c *core) coast() {
+	if len(c.prefilling) > 0 || len(c.decoding) == 0 {
+		return
+	}
+	untilArrival := time.Duration(math.MaxInt64 / 2)
+	if len(c.waiting) > 0 {
+		untilArrival = c.waiting[0].Arrival - c.now
+	}
+	if untilArrival <= 0 {
+		return
+	}
+	if step := c.stepTime(0); step > 0 {
+		n := min(c.decoding[0].lastStep-c.steps-1, int((untilArrival+step-1)/step))
+		c.steps, c.now = c.steps+n, c.now+time.Duration(n)*step
+		c.totals.generated += n * len(c.decoding)
 	}
 }
 
-func (c *core) retire(j *Job) {
-	c.pool.release(j.held)
-	j.held = nil
-	c.running = without(c.running, j)
-}
-
-// abort drops a job whose client has gone.
+// abort drops a job whose client has gone. It leaves one that has ended as it is.
 func (c *core) abort(j *Job) {
-	c.waiting, c.batch = without(c.waiting, j), without(c.batch, j)
-	c.retire(j)
+	c.waiting, c.prefilling, c.decoding = without(c.waiting, j), without(c.prefilling, j), without(c.decoding, j)
+	c.pool.release(&j.held)
 }
 
 func without(jobs []*Job, j *Job) []*Job {
@@ -141,10 +173,12 @@ func without(jobs []*Job, j *Job) []*Job {
 // results. They must be in order of arrival, and each must fit the context.
 func Play(c Config, jobs []Job) {
 	e := newCore(c)
+	e.waiting, e.decoding = make([]*Job, len(jobs)), make([]*Job, 0, len(jobs))
 	for i := range jobs {
-		e.waiting = append(e.waiting, &jobs[i])
+		e.waiting[i] = &jobs[i]
 	}
 	for !e.idle() {
+		e.coast()
 		e.plan()
 		e.finish()
 	}

@@ -41,9 +41,7 @@ func (e *engine) leave(j *Job) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	delete(e.clients, j)
-	if j.generated < j.OutputTokens {
-		e.core.abort(j)
-	}
+	e.core.abort(j)
 }
 
 func (e *engine) run(ctx context.Context) {
@@ -82,8 +80,7 @@ func (e *engine) plan() (end time.Duration, busy bool) {
 func (e *engine) deliver() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.core.finish()
-	for _, j := range e.core.batch {
+	for _, j := range e.core.finish() {
 		e.clients[j] <- struct{}{}
 	}
 }

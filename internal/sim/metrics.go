@@ -8,7 +8,7 @@ import (
 func (s *server) metrics(w http.ResponseWriter, _ *http.Request) {
 	e := s.engine
 	e.mu.Lock()
-	totals, running, waiting := e.core.totals, len(e.core.running), len(e.core.waiting)
+	totals, running, waiting := e.core.totals, e.core.running(), len(e.core.waiting)
 	e.mu.Unlock()
 
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4")

@@ -1,9 +1,12 @@
 package sim
 
+import "slices"
+
 // pool is the KV cache. A block that no request holds keeps its content, and
 // stays on the free list until it is the oldest there and another is needed.
 type pool struct {
 	// blocks[0] is the reserved block, which serves as the free list's head.
+	// A pool that caches nothing has no blocks to tell apart, and only counts.
 	blocks []block
 	byHash map[uint64]int32
 	free   int
@@ -16,8 +19,17 @@ type block struct {
 	prev, next int32
 }
 
-func newPool(blocks int) *pool {
-	p := &pool{blocks: make([]block, blocks), byHash: map[uint64]int32{}}
+// lease is what one request holds.
+type lease struct {
+	count  int
+	blocks []int32
+}
+
+func newPool(blocks int, caches bool) *pool {
+	if !caches {
+		return &pool{free: blocks - 1}
+	}
+	p := &pool{blocks: make([]block, blocks), byHash: make(map[uint64]int32, min(blocks, 1<<12))}
 	for i := 1; i < blocks; i++ {
 		p.pushFree(int32(i))
 	}
@@ -53,7 +65,7 @@ func (p *pool) match(hashes []uint64) []int32 {
 }
 
 // reserve holds hits and enough new blocks to make total, or nothing if they do not fit.
-func (p *pool) reserve(hits []int32, total int) ([]int32, bool) {
+func (p *pool) reserve(hits []int32, total int) (lease, bool) {
 	need := total - len(hits)
 	for _, i := range hits {
 		if p.blocks[i].holders == 0 {
@@ -61,7 +73,11 @@ func (p *pool) reserve(hits []int32, total int) ([]int32, bool) {
 		}
 	}
 	if need > p.free {
-		return nil, false
+		return lease{}, false
+	}
+	if p.blocks == nil {
+		p.free -= total
+		return lease{count: total}, true
 	}
 	for _, i := range hits {
 		p.hold(i)
@@ -77,7 +93,7 @@ func (p *pool) reserve(hits []int32, total int) ([]int32, bool) {
 		}
 		held = append(held, i)
 	}
-	return held, true
+	return lease{total, held}, true
 }
 
 func (p *pool) publish(i int32, hash uint64) {
@@ -86,11 +102,14 @@ func (p *pool) publish(i int32, hash uint64) {
 }
 
 // release frees last to first, so that a prefix outlives what follows it.
-func (p *pool) release(held []int32) {
-	for n := len(held) - 1; n >= 0; n-- {
-		i := held[n]
+func (p *pool) release(l *lease) {
+	if p.blocks == nil {
+		p.free += l.count
+	}
+	for _, i := range slices.Backward(l.blocks) {
 		if p.blocks[i].holders--; p.blocks[i].holders == 0 {
 			p.pushFree(i)
 		}
 	}
+	*l = lease{}
 }

@@ -1,6 +1,7 @@
 package virtual
 
 import (
+	"sync"
 	"time"
 
 	"github.com/pairsweep/pairsweep/internal/sim"
@@ -14,19 +15,24 @@ func Batching(c sim.Config, w *loadgen.Workload, defeated bool) Model {
 	for i := range hashes {
 		hashes[i] = sim.BlockHashes(w.Prompt("virtual", i, defeated).TokenIDs, c.BlockSize)
 	}
+	spare := sync.Pool{New: func() any { return new(make([]sim.Job, w.Len())) }}
 	return func(requests []rows.Request, speed float64) {
-		jobs := make([]sim.Job, len(requests))
-		for i, r := range requests {
-			jobs[i] = sim.Job{
-				Arrival: time.Duration(r.PlannedMs * float64(time.Millisecond)), Hashes: hashes[i],
-				PromptTokens: r.PlannedPromptTokens, OutputTokens: r.PlannedOutputTokens,
-			}
+		buffer := spare.Get().(*[]sim.Job)
+		defer spare.Put(buffer)
+		jobs := *buffer
+		clear(jobs)
+		for i := range jobs {
+			r, j := &requests[i], &jobs[i]
+			j.Arrival, j.Hashes = time.Duration(r.PlannedMs*float64(time.Millisecond)), hashes[i]
+			j.PromptTokens, j.OutputTokens = r.PlannedPromptTokens, r.PlannedOutputTokens
 		}
 		boot := c
 		boot.SpeedFactor *= speed
 		sim.Play(boot, jobs)
-		for i, j := range jobs {
-			*requests[i].TTFTMs, requests[i].EndMs = (j.FirstToken-j.Arrival).Seconds()*1000, (j.End-j.Arrival).Seconds()*1000
+		const ms = float64(time.Millisecond)
+		for i := range jobs {
+			r, j := &requests[i], &jobs[i]
+			*r.TTFTMs, r.EndMs = float64(j.FirstToken-j.Arrival)/ms, float64(j.End-j.Arrival)/ms
 		}
 	}
 }

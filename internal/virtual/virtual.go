@@ -4,7 +4,6 @@
 package virtual
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -23,6 +22,10 @@ type Rig struct {
 	Protocol *prereg.Protocol
 	Workload *loadgen.Workload
 	Arms     [2]Model
+	// Schedule, if set, gives each pair's schedule in place of the protocol's seed.
+	Schedule func(pair int) loadgen.Schedule
+	// Search, if set, stands in for judge.Next, so that another search can be set beside it.
+	Search func(*prereg.Protocol, rows.Run) (judge.Step, bool)
 }
 
 // Outcome is a sweep on a Rig.
@@ -32,23 +35,35 @@ type Outcome struct {
 	EngineSeconds float64
 }
 
+func (r Rig) schedule(pair int) loadgen.Schedule {
+	if r.Schedule != nil {
+		return r.Schedule(pair)
+	}
+	return r.Workload.Schedule(r.Protocol.Seed, pair)
+}
+
 // Sweep runs the protocol. speed gives each boot's speed, by its place in the run from 0.
 func (r Rig) Sweep(speed func(boot int) float64) Outcome {
+	next := r.Search
+	if next == nil {
+		next = judge.Next
+	}
 	var out Outcome
 	out.Run.Events = []rows.Event{{Start: &rows.Start{Rehearsal: true}}}
+	arms := [2]*stand{r.stand(0), r.stand(1)}
 	var last judge.Step
 	var schedule loadgen.Schedule
 	boots, bootSpeed := 0, 0.0
-	for step, ok := judge.Next(r.Protocol, out.Run); ok; step, ok = judge.Next(r.Protocol, out.Run) {
+	for step, ok := next(r.Protocol, out.Run); ok; step, ok = next(r.Protocol, out.Run) {
 		if step.Pair != last.Pair {
-			schedule = r.Workload.Schedule(r.Protocol.Seed, step.Pair)
+			schedule = r.schedule(step.Pair)
 		}
 		if step.Pair != last.Pair || step.Arm != last.Arm {
 			boots, bootSpeed = boots+1, speed(boots)
 		}
 		last = step
-		point := rows.Point{Seq: len(out.Run.Points) + 1, Pair: step.Pair, Arm: r.Protocol.Arms[step.Arm].Name, Rung: step.Rung, OfferedQPS: step.QPS}
-		point.Judged = r.point(step.Arm, schedule, step.QPS, bootSpeed)
+		point := rows.Point{Seq: len(out.Run.Points) + 1, Pair: step.Pair, Arm: r.Protocol.Arms[step.Arm].Name, Rung: step.Rung, OfferedQPS: step.QPS, Rehearsal: true}
+		point.Observed.Planned, point.Judged = len(schedule), arms[step.Arm].point(schedule, step.QPS, bootSpeed)
 		out.Run.Points = append(out.Run.Points, point)
 		out.EngineSeconds += point.DurationS
 	}
@@ -56,12 +71,18 @@ func (r Rig) Sweep(speed func(boot int) float64) Outcome {
 	return out
 }
 
-// Knee is an arm's noise-free knee on a pair's schedule, to a tenth of a percent.
+// Point is one noise-free point of an arm on a pair's schedule.
+func (r Rig) Point(arm, pair int, qps float64) rows.Judged {
+	return r.stand(arm).point(r.schedule(pair), qps, 1)
+}
+
+// Knee is an arm's noise-free knee on a pair's schedule, to a tenth of a
+// percent. One that is off the ladder reads as the ladder's end.
 func (r Rig) Knee(arm, pair int) float64 {
-	schedule := r.Workload.Schedule(r.Protocol.Seed, pair)
+	s, schedule := r.stand(arm), r.schedule(pair)
 	lo, hi := r.Protocol.Sweep.MinQPS, r.Protocol.Sweep.MaxQPS
 	for hi/lo > 1.001 {
-		if mid := math.Sqrt(lo * hi); r.point(arm, schedule, mid, 1).Result == rows.Pass {
+		if mid := math.Sqrt(lo * hi); s.point(schedule, mid, 1).Result == rows.Pass {
 			lo = mid
 		} else {
 			hi = mid
@@ -70,39 +91,70 @@ func (r Rig) Knee(arm, pair int) float64 {
 	return math.Sqrt(lo * hi)
 }
 
-func (r Rig) point(arm int, schedule loadgen.Schedule, qps, speed float64) rows.Judged {
-	spec := r.Protocol.Arms[arm]
-	requests, ttfts := make([]rows.Request, len(schedule)), make([]float64, len(schedule))
+// stand takes the points of one arm, all in the same rows.
+type stand struct {
+	model      Model
+	terms      judge.Terms
+	stopsEarly bool
+	requests   []rows.Request
+	ttfts      []float64
+}
+
+func (r Rig) stand(arm int) *stand {
+	spec, n := r.Protocol.Arms[arm], r.Workload.Len()
+	s := &stand{model: r.Arms[arm], stopsEarly: judge.StopsEarly(r.Protocol), requests: make([]rows.Request, n), ttfts: make([]float64, n)}
+	s.terms = judge.TermsOf(r.Protocol, rows.Boot{Arm: spec.Name, Probe: rows.Probe{TokensPerWord: 1}})
+	for i := range s.requests {
+		q := &s.requests[i]
+		*q = r.Workload.Planned(i, spec.PrefixCache == prereg.CacheDefeated)
+		q.PromptTokens, q.OutputTokens = &q.PlannedPromptTokens, &q.PlannedOutputTokens
+	}
+	return s
+}
+
+func (s *stand) point(schedule loadgen.Schedule, qps, speed float64) rows.Judged {
+	requests := s.requests
 	for i := range requests {
 		q := &requests[i]
-		*q = r.Workload.Planned(i, spec.PrefixCache == prereg.CacheDefeated)
-		q.PlannedMs, q.Outcome = schedule[i]/qps*1000, rows.OK
-		q.TTFTMs, q.PromptTokens, q.OutputTokens = &ttfts[i], &q.PlannedPromptTokens, &q.PlannedOutputTokens
+		q.PlannedMs, q.Outcome, q.TTFTMs = schedule[i]/qps*1000, rows.OK, &s.ttfts[i]
 	}
-	r.Arms[arm](requests, speed)
-	terms := judge.TermsOf(r.Protocol, rows.Boot{Arm: spec.Name, Probe: rows.Probe{TokensPerWord: 1}})
-	if judge.StopsEarly(r.Protocol) {
-		requests = stopEarly(requests, terms.Hope(len(requests)))
+	s.model(requests, speed)
+	timeOut(requests, s.terms.Sweep.Timeout.Seconds()*1000)
+	if s.stopsEarly {
+		requests = stopEarly(requests, s.terms)
 	}
-	return judge.Point(terms, rows.Observed{Planned: len(schedule)}, requests)
+	return judge.Point(s.terms, rows.Observed{Planned: len(schedule)}, requests)
+}
+
+// cut ends a request sooner than the model did.
+func cut(r *rows.Request, outcome string, afterMs float64) {
+	if r.Outcome, r.EndMs = outcome, afterMs; r.TTFTMs != nil && *r.TTFTMs > afterMs {
+		r.TTFTMs = nil
+	}
+}
+
+// timeOut ends what the client would have. The model has served it all the same, as some engines do.
+func timeOut(requests []rows.Request, limitMs float64) {
+	for i := range requests {
+		if r := &requests[i]; limitMs > 0 && r.EndMs > limitMs {
+			cut(r, rows.Timeout, limitMs)
+		}
+	}
 }
 
 // stopEarly cuts a point where the harness would have: as the miss ends that leaves no hope.
-func stopEarly(requests []rows.Request, hope func(rows.Request) bool) []rows.Request {
-	end := func(i int) float64 { return requests[i].PlannedMs + requests[i].EndMs }
-	order := make([]int, len(requests))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(end(a), end(b)) })
-	last := slices.IndexFunc(order, func(i int) bool { return !hope(requests[i]) })
-	if last < 0 {
+func stopEarly(requests []rows.Request, t judge.Terms) []rows.Request {
+	stop, ok := t.HopeEnds(requests)
+	if !ok {
 		return requests
 	}
-	stop := end(order[last])
-	for _, i := range order[last+1:] {
-		requests[i].Outcome, requests[i].EndMs = rows.Aborted, stop-requests[i].PlannedMs
+	if unsent := slices.IndexFunc(requests, func(r rows.Request) bool { return r.PlannedMs >= stop }); unsent >= 0 {
+		requests = requests[:unsent]
 	}
-	sent, _ := slices.BinarySearchFunc(requests, stop, func(r rows.Request, t float64) int { return cmp.Compare(r.PlannedMs, t) })
-	return requests[:sent]
+	for i := range requests {
+		if r := &requests[i]; r.PlannedMs+r.EndMs > stop {
+			cut(r, rows.Aborted, stop-r.PlannedMs)
+		}
+	}
+	return requests
 }

@@ -1,0 +1,126 @@
+package judge
+
+import (
+	"slices"
+
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// knowledge is how much a request's row says of one of its latencies.
+type knowledge int
+
+const (
+	unknown knowledge = iota // it was refused or broke off, so its time is no latency
+	exactly
+	atLeast // the client ended it while it waited
+)
+
+type latencyOf func(*rows.Request) (ms float64, known knowledge)
+
+func unfinished(r *rows.Request) bool { return r.Outcome == rows.Timeout || r.Outcome == rows.Aborted }
+
+func ttftOf(r *rows.Request) (float64, knowledge) {
+	if r.TTFTMs != nil && (completed(*r) || unfinished(r)) {
+		return *r.TTFTMs, exactly
+	}
+	return e2eOf(r)
+}
+
+func e2eOf(r *rows.Request) (float64, knowledge) {
+	switch {
+	case completed(*r):
+		return r.EndMs, exactly
+	case unfinished(r):
+		return r.EndMs, atLeast
+	}
+	return 0, unknown
+}
+
+// count sums up a point's requests. bounded is set when its percentiles are lower bounds.
+//
+// In overload the requests that time out or are aborted are the slowest, and
+// percentiles of the rest would flatter the engine. So each counts for the time
+// that it had waited. A request that failed in any other way is a miss and has no latency.
+func count(t *Terms, o rows.Observed, requests []rows.Request) (j rows.Judged, bounded bool) {
+	j = rows.Judged{Sent: len(requests), Scored: o.Planned - o.Planned/10*2, Failures: map[string]int{}}
+	column := func() []float64 { return make([]float64, 0, len(requests)) }
+	ttfts, tpots, ends, lags := column(), column(), column(), column()
+	var readLags []float64
+	var good, prompt, output int
+	for i := range requests {
+		r := &requests[i]
+		lags = append(lags, r.SendLagMs)
+		if r.ReadLagMs != nil {
+			readLags = append(readLags, *r.ReadLagMs)
+		}
+		j.DurationS = max(j.DurationS, (r.PlannedMs+r.EndMs)/1000)
+		if t.meets(*r) {
+			good++
+		} else if t.missed(r, o.Planned) {
+			j.Misses++
+		}
+		if end, known := e2eOf(r); known != unknown && scored(r.Index, o.Planned) {
+			ttft, _ := ttftOf(r)
+			ttfts, ends, bounded = append(ttfts, ttft), append(ends, end), bounded || known == atLeast
+			if ms, ok := tpot(*r); ok {
+				tpots = append(tpots, ms)
+			}
+		}
+		switch {
+		case r.Outcome == rows.Aborted:
+			j.Aborted++
+		case !completed(*r):
+			j.Failed++
+			j.Failures[r.Outcome]++
+		default:
+			j.OK++
+			j.Tokens.PlannedPrompt += r.PlannedPromptTokens
+			j.Tokens.PlannedOutput += r.PlannedOutputTokens
+			prompt, output = prompt+*r.PromptTokens, output+*r.OutputTokens
+		}
+	}
+	if j.OK > 0 {
+		j.Tokens.Prompt, j.Tokens.Output = &prompt, &output
+	}
+	if whole(o, j) {
+		j.AchievedQPS, j.GoodputQPS = ratio(float64(j.OK), j.DurationS), ratio(float64(good), j.DurationS)
+	} else {
+		j.AchievedQPS, j.GoodputQPS = ratesUntilStop(t, requests, j.DurationS)
+	}
+	j.TTFTMs, j.TPOTMs, j.E2EMs, j.SendLagMs = quantiles(ttfts), quantiles(tpots), quantiles(ends), quantiles(lags)
+	j.ReadLagMs = quantiles(readLags)
+	return j, bounded
+}
+
+// ratesUntilStop gives the rates of a point that was stopped, over its second half.
+//
+// Over all of it they would read low, by the answers that the engine had begun
+// and was not let finish. In the second half those are made up for by answers
+// begun in the first, provided that none takes longer than a half to write.
+// Otherwise the rates are not known.
+func ratesUntilStop(t *Terms, requests []rows.Request, durationS float64) (achieved, goodput *float64) {
+	halfMs := durationS * 1000 / 2
+	var ok, good float64
+	for i := range requests {
+		r := &requests[i]
+		if r.TTFTMs != nil && r.EndMs-*r.TTFTMs > halfMs {
+			return nil, nil
+		}
+		if completed(*r) && r.PlannedMs+r.EndMs > halfMs {
+			if ok++; t.meets(*r) {
+				good++
+			}
+		}
+	}
+	return ratio(ok, durationS/2), ratio(good, durationS/2)
+}
+
+// quantiles sorts values in place.
+func quantiles(values []float64) rows.Quantiles {
+	if len(values) == 0 {
+		return rows.Quantiles{}
+	}
+	slices.Sort(values)
+	rank := func(percent int) *float64 { return new(values[(len(values)*percent+99)/100-1]) }
+	return rows.Quantiles{P50: rank(50), P95: rank(95), P99: rank(99)}
+}
