@@ -56,6 +56,9 @@ func blockWords(dst []int32, k key, id uint32, n int) []int32 {
 // exactly as far as their ids do. Those with different salts, in different
 // repeats, or made with defeated set share nothing.
 func (w *Workload) Prompt(salt string, i int, defeated bool) Prompt {
+	if w.shared != nil {
+		return w.sharedPrompt(salt, i)
+	}
 	it, scope := w.items[i%len(w.items)], i/len(w.items)
 	if defeated {
 		scope = -1 - i

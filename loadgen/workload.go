@@ -25,6 +25,8 @@ type Workload struct {
 	summary rows.Workload
 	words   []string
 	bridge  bridge
+	// shared is set when the requests are questions behind one prompt, and not a trace's.
+	shared *shared
 }
 
 type item struct {
@@ -177,6 +179,9 @@ func (w *Workload) PromptTokensAt(share float64) int {
 // that serves them one at a time and caches as vLLM does. Each repeat is freshly
 // salted, so it finds nothing of the last and the pattern recurs.
 func (w *Workload) PredictHits(stepTokens, capacityTokens int) []int {
+	if w.shared != nil {
+		return w.sharedHits(stepTokens)
+	}
 	requests := make([]oracle.Request, len(w.items))
 	for i, it := range w.items {
 		requests[i] = oracle.Request{Blocks: it.blocks, PromptTokens: it.prompt, OutputTokens: it.output}

@@ -14,9 +14,13 @@ const Rehearsal = "REHEARSAL"
 func (c Certificate) Receipt() string {
 	fields := []string{
 		"RECEIPT", c.Bench, c.Name, c.RunID,
-		fmt.Sprintf("boots=%d/%d", c.Boots, c.PlannedBoots), fmt.Sprintf("points=%d", c.Points),
+		fmt.Sprintf("boots=%d/%d", c.Boots, c.PlannedBoots),
 	}
-	fields = append(fields, c.ratioFields()...)
+	if len(c.Cells) > 0 {
+		fields = append(fields, c.cellFields()...)
+	} else {
+		fields = append(append(fields, fmt.Sprintf("points=%d", c.Points)), c.ratioFields()...)
+	}
 	for _, v := range c.Verdicts {
 		fields = append(fields, v.ID+"="+v.Word())
 	}
@@ -37,6 +41,18 @@ func (c Certificate) Receipt() string {
 		fields = append(fields, "mode=exploratory")
 	}
 	return strings.Join(fields, " ")
+}
+
+// cellFields counts the cells that have a scored run.
+func (c Certificate) cellFields() []string {
+	reached, flagged, prefix := 0, 0, "none"
+	for _, cell := range c.Cells {
+		reached, flagged = reached+min(len(cell.Points), 1), flagged+min(len(cell.Flags), 1)
+	}
+	if c.PrefixTokens != nil {
+		prefix = fmt.Sprint(*c.PrefixTokens)
+	}
+	return []string{fmt.Sprintf("cells=%d", reached), "prefix_tokens=" + prefix, fmt.Sprintf("flagged_cells=%d", flagged)}
 }
 
 func (c Certificate) ratioFields() []string {

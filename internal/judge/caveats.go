@@ -3,6 +3,7 @@ package judge
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -17,13 +18,21 @@ func flags(p *prereg.Protocol, s progress, run rows.Run, c *rows.Certificate) []
 		}
 	}
 	flag(c.Reconciliation == rows.BridgeCollision, "bridge_collision",
-		"Cache hits were above what the prompts allow, so the knee ratio is not evidence about this trace.")
+		"Cache hits were above what the prompts allow, so the result is not evidence about this workload.")
 	flag(slices.ContainsFunc(c.Arms, func(a rows.Arm) bool { return a.Control != nil && *a.Control == "failed" }), "control_failed",
 		"An arm that should reuse nothing showed cache hits.")
 	flag(slices.ContainsFunc(run.Points, func(pt rows.Point) bool { return crashed(pt.Observed) }), "engine_crashed",
-		"An engine crashed, restarted or hung under load. That point failed, and the search went on with a new boot.")
+		"An engine crashed, restarted or hung under load. That point failed, and the run went on with a new boot.")
 	flag(c.SupersededPoints > 0, "pairs_redone", fmt.Sprintf(
 		"The run was resumed. %d points of pairs that were cut short are in the rows and do not count.", c.SupersededPoints))
+	if text := precisionGap(c.Arms); text != "" {
+		flag(true, "precision_differs", text)
+	}
+	if p.Cells != nil {
+		flag(len(c.Parity.Findings) > 0, "parity_failed", "The arms did not take the same prompts alike, so no comparison of them stands: "+strings.Join(c.Parity.Findings, "; ")+".")
+		flag(slices.ContainsFunc(c.Cells, func(cell rows.Cell) bool { return flagged(cell, rows.CellUnscored) }), "first_tokens_unscored",
+			fmt.Sprintf("First tokens are not scored: rule %s, the check of the client's clock, was not confirmed.", p.Cells.ClockRule))
+	}
 	if p.Bench != prereg.BenchSweep {
 		return list
 	}
@@ -71,12 +80,19 @@ func doesNotProve(p *prereg.Protocol, c *rows.Certificate) []string {
 		say(w.Skipped+w.Clipped > 0, "The result for the longest requests: %d were skipped and %d clipped.", w.Skipped, w.Clipped)
 		say(true, "The result on other traffic: it is one slice of %d requests, with made-up words and %s arrivals.", w.TraceRequests, p.Workload.Arrivals)
 	}
-	if a, b := c.Arms[0].Serveline, c.Arms[1].Serveline; a != nil && b != nil {
-		say(a.Model == b.Model, "The result for any other model: one was measured.")
-		say(a.Model != b.Model, "That the difference comes from the engines: the arms name different models.")
-		say(differ(a.Quantization, b.Quantization) || differ(a.KVType, b.KVType), "That the arms give answers of equal quality: their weight quantisation or KV type differs.")
+	if first := c.Arms[0].Serveline; first != nil {
+		several := anyArm(func(a rows.Arm) bool { return a.Serveline != nil && a.Serveline.Model != first.Model })
+		say(!several, "The result for any other model: one was measured.")
+		say(several, "That the difference comes from the engines: the arms name different models.")
 	}
-	say(anyArm(func(a rows.Arm) bool { return a.Serveline != nil && a.Serveline.Runtime == "url" }),
+	say(precisionGap(c.Arms) != "", "That the arms give answers of equal quality: their weight quantisation or KV type differs.")
+	if cells := p.Cells; cells != nil {
+		say(true, "That the result holds from boot to boot: each arm was booted once, and its cells ran in one order.")
+		say(true, "Any sustainable rate: a closed loop sends a request only when another has ended.")
+		say(true, "Why a cell was slow or fast: log counts say what happened, and not what caused it.")
+		say(!cells.OnTrace(), "The result for another prompt length, or for real questions: there was one shared prompt, and the questions were made-up words.")
+	}
+	say(p.Cells == nil && anyArm(func(a rows.Arm) bool { return a.Serveline != nil && a.Serveline.Runtime == "url" }),
 		"That the result holds from boot to boot: an engine given by URL was never restarted, so the interval leaves that scatter out.")
 	say(anyArm(func(a rows.Arm) bool { return a.PrefixCache == prereg.CacheDefeated }),
 		"What turning the cache off would do: reuse was defeated with unique prompts while the cache kept running.")
@@ -91,4 +107,30 @@ func doesNotProve(p *prereg.Protocol, c *rows.Certificate) []string {
 	return list
 }
 
-func differ(a, b *rows.Text) bool { return a != nil && b != nil && *a != *b }
+// precisionGap words a known difference in the arms' weights or KV types, or returns "".
+func precisionGap(arms []rows.Arm) string {
+	var parts []string
+	for _, kind := range []struct {
+		name string
+		of   func(*rows.Serveline) *rows.Text
+	}{
+		{"weight quantisation", func(s *rows.Serveline) *rows.Text { return s.Quantization }},
+		{"KV type", func(s *rows.Serveline) *rows.Text { return s.KVType }},
+	} {
+		var each []string
+		values := map[string]bool{}
+		for _, a := range arms {
+			if a.Serveline != nil && kind.of(a.Serveline) != nil {
+				value := string(*kind.of(a.Serveline))
+				each, values[strings.ToLower(value)] = append(each, a.Name+" "+value), true
+			}
+		}
+		if len(values) > 1 {
+			parts = append(parts, kind.name+" ("+strings.Join(each, ", ")+")")
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "The arms differ in " + strings.Join(parts, " and ") + "."
+}

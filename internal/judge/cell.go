@@ -32,7 +32,7 @@ func nextCell(p *prereg.Protocol, run rows.Run) (Step, bool) {
 			}
 		}
 		if done < len(plan) && refusal(standing, spec.Name) == "" {
-			return Step{Pair: 1, Arm: arm, Rung: done}, true
+			return Step{Pair: 1, Arm: arm, Rung: done, Cell: &plan[done]}, true
 		}
 	}
 	return Step{}, false

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pairsweep/pairsweep/internal/figures"
-	"github.com/pairsweep/pairsweep/internal/rules"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -20,20 +18,30 @@ func Certify(p *prereg.Protocol, gaps map[string]string, run rows.Run) rows.Cert
 	c.Boots, c.PlannedBoots = len(standing.Boots()), len(p.Arms)*p.Sweep.Pairs
 	c.Points, c.SupersededPoints = len(standing.Points), len(run.Points)-len(standing.Points)
 
-	s := replay(p, run)
+	var s progress
+	knees := make([][]knee, len(p.Arms))
+	if p.Cells == nil {
+		s = replay(p, run)
+		copy(knees, s.knees[:])
+	}
 	c.Reconciliation = rows.Agrees
 	for i := range p.Arms {
-		arm := summarise(p, i, s.knees[i], standing)
+		arm := summarise(p, i, knees[i], standing)
 		c.Arms, c.VoidPoints = append(c.Arms, arm), c.VoidPoints+arm.VoidPoints
 		if gravity(arm.Cache.Reconciliation) > gravity(c.Reconciliation) {
 			c.Reconciliation = arm.Cache.Reconciliation
 		}
 	}
-	c.Parity, c.Pairs = parity(p, standing.Points), pairRatios(p, s)
-	setRatio(p, s, &c)
-	c.Flags = flags(p, s, standing, &c)
-	c.DoesNotProve = doesNotProve(p, &c)
-	c.Verdicts = verdicts(p, gaps, &c, s.done)
+	if p.Cells == nil {
+		c.Parity, c.Pairs = parity(p, standing.Points), pairRatios(p, s)
+		setRatio(p, s, &c)
+		c.Verdicts = verdicts(p, gaps, &c, s.done, nil)
+	} else {
+		_, more := nextCell(p, run)
+		certifyCells(p, standing, &c)
+		c.Verdicts = cellVerdicts(p, gaps, &c, !more)
+	}
+	c.Flags, c.DoesNotProve, c.Writeup = flags(p, s, standing, &c), doesNotProve(p, &c), writeup(p.Writeup, &c)
 	return c
 }
 
@@ -106,61 +114,4 @@ func gates(run rows.Run) []rows.Gate {
 		}
 	}
 	return list
-}
-
-func verdicts(p *prereg.Protocol, gaps map[string]string, c *rows.Certificate, done bool) []rows.Verdict {
-	void := ""
-	switch {
-	case c.Refused != nil:
-		void = "the run was refused"
-	case c.Halted != nil || !done:
-		void = "the run did not finish"
-	case c.Reconciliation == rows.BridgeCollision && p.Bench == prereg.BenchSweep:
-		void = "cache hits were above what the prompts allow, so the run is not evidence about the trace"
-	}
-	registered := make([]rules.Rule, len(p.Rules))
-	for i, r := range p.Rules {
-		registered[i] = rules.Rule{ID: r.ID, Confirmed: r.Confirmed, Refuted: r.Refuted, DependsOn: r.DependsOn}
-	}
-	list := []rows.Verdict{}
-	for i, reading := range rules.Evaluate(registered, figuresOf(c), void) {
-		rule := p.Rules[i]
-		v := rows.Verdict{ID: rule.ID, Verdict: reading.Verdict, Values: reading.Values, Reason: reading.Reason, InstrumentGap: gaps[rule.ID]}
-		if v.Verdict == rows.Confirmed {
-			v.Authorises = rule.Authorises
-		}
-		list = append(list, v)
-	}
-	return list
-}
-
-func figuresOf(c *rows.Certificate) figures.Run {
-	f := figures.Run{
-		Arms: map[string]figures.Arm{}, Reconciliation: c.Reconciliation, Points: float64(c.Points),
-		VoidPoints: float64(c.VoidPoints), Hours: c.Hours, CostUSD: c.CostUSD, Rehearsal: c.Rehearsal,
-	}
-	if r := c.KneeRatio; r != nil {
-		f.KneeRatio = figures.Ratio{Estimate: &r.Estimate, Lo: r.Lo, Hi: r.Hi, Pairs: number(&r.Pairs)}
-	}
-	if b := c.KneeRatioBound; b != nil {
-		f.KneeRatioBound = figures.Bound{Lo: b.Lo, Hi: b.Hi}
-	}
-	for _, a := range c.Arms {
-		arm := figures.Arm{
-			KneeQPS: a.KneeQPS, HitRate: a.Cache.HitRate, HitsTokens: number(a.Cache.HitsTokens), Ceiling: a.Cache.Ceiling,
-			OracleHitRate: a.Cache.OracleHitRate, Reconciliation: a.Cache.Reconciliation, OutputShare: a.OutputShare, VoidPoints: float64(a.VoidPoints),
-		}
-		if s := a.Serveline; s != nil {
-			arm.CapacityTokens, arm.BlockSize = number(s.CapacityTokens), number(s.BlockSize)
-		}
-		f.Arms[a.Name] = arm
-	}
-	return f
-}
-
-func number(n *int) *float64 {
-	if n == nil {
-		return nil
-	}
-	return new(float64(*n))
 }

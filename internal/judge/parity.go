@@ -12,7 +12,14 @@ import (
 // are close and not the same.
 func parity(p *prereg.Protocol, points []rows.Point) rows.Parity {
 	const tolerance = 0.01
-	var result rows.Parity
+	result := rows.Parity{Arms: armTokens(p, points)}
+	if share := divide(result.Arms[1].PromptShare, result.Arms[0].PromptShare); share != nil {
+		result.Equal = new(math.Abs(*share-1) <= tolerance)
+	}
+	return result
+}
+
+func armTokens(p *prereg.Protocol, points []rows.Point) (list []rows.ArmTokens) {
 	for _, arm := range p.Arms {
 		var planned, counted int
 		for _, pt := range points {
@@ -20,10 +27,7 @@ func parity(p *prereg.Protocol, points []rows.Point) rows.Parity {
 				planned, counted = planned+pt.Tokens.PlannedPrompt, counted+*pt.Tokens.Prompt
 			}
 		}
-		result.Arms = append(result.Arms, rows.ArmTokens{Arm: arm.Name, PromptShare: ratio(float64(counted), float64(planned))})
+		list = append(list, rows.ArmTokens{Arm: arm.Name, PromptShare: ratio(float64(counted), float64(planned))})
 	}
-	if share := divide(result.Arms[1].PromptShare, result.Arms[0].PromptShare); share != nil {
-		result.Equal = new(math.Abs(*share-1) <= tolerance)
-	}
-	return result
+	return list
 }

@@ -18,7 +18,9 @@ func SaltRoot(start rows.Start) string {
 	return start.ProtocolSHA256
 }
 
-// Salt returns the salt of a start's "point" or "boot" with that number. The
+// Salt returns the salt of a start's "point" or "boot" with that number. A
+// shared-prompt bench sends every arm the same bytes, so its salts are those of
+// a "run", numbered by rung, and of "prefix" 0. The
 // nonce keeps it apart from every other start's, which may have left its prompts
 // in the same engine's cache.
 func Salt(start rows.Start, kind string, seq int) string {

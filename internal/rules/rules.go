@@ -7,6 +7,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,6 +21,8 @@ type Rule struct {
 	ID, Confirmed, Refuted string
 	// DependsOn lists the rules that must be confirmed for this one to be read.
 	DependsOn []string
+	// Void, if set, is why this rule is not read.
+	Void string
 }
 
 // The verdicts.
@@ -68,7 +71,7 @@ func Evaluate(rs []Rule, f figures.Run, void string) []Reading {
 			return readings[i].Verdict
 		}
 		begun[i], readings[i].Verdict = true, Void // what a circle of dependencies finds here
-		reason := void
+		reason := cmp.Or(void, rs[i].Void)
 		for _, id := range rs[i].DependsOn {
 			if reason != "" {
 				break
