@@ -9,6 +9,7 @@ import (
 	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/sizing"
 	"github.com/pairsweep/pairsweep/internal/verify"
+	"github.com/pairsweep/pairsweep/loadgen"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -22,9 +23,11 @@ type Checked struct {
 	Protocol  prereg.Protocol `json:"-"`
 	Sealed    bool            `json:"sealed"`
 	Rehearsal bool            `json:"rehearsal"`
-	Workload  rows.Workload   `json:"workload"`
-	Gates     []rows.Gate     `json:"gates"`
-	// Hours assumes that the knees are near start_qps, and CostUSD is that time at the registered price.
+	// Workload is nil for a shared prompt.
+	Workload *rows.Workload `json:"workload"`
+	Gates    []rows.Gate    `json:"gates"`
+	// Hours assumes that the knees are near start_qps, or for cells a 7B model's speed on a 3090.
+	// CostUSD is that time at the registered price.
 	Hours   float64  `json:"hours"`
 	CostUSD *float64 `json:"cost_usd"`
 	// Needed is set when an earlier run was named.
@@ -80,7 +83,7 @@ func Check(ctx context.Context, doc *prereg.Document, o CheckOptions) (*Checked,
 	if err != nil {
 		return nil, err
 	}
-	if _, err := doc.Register(s.slice.Digest(), privateSalt("")); err != nil {
+	if _, err := doc.Register(s.digest(), privateSalt("")); err != nil {
 		return nil, err
 	}
 	c := &Checked{Protocol: amended.Protocol, Sealed: doc.Sealed()}
@@ -114,7 +117,11 @@ func Check(ctx context.Context, doc *prereg.Document, o CheckOptions) (*Checked,
 	if slices.ContainsFunc(s.protocol.Arms, prereg.Arm.Booted) && !c.Rehearsal {
 		boot = assumedBoot
 	}
-	c.Hours = sizing.Rough(&s.protocol, w.Len(), boot).Hours()
+	if s.protocol.Cells == nil {
+		c.Hours = sizing.Rough(&s.protocol, w.Len(), boot).Hours()
+	} else {
+		c.Hours = s.cellsTime(w, boot).Hours()
+	}
 	if price := s.protocol.PricePerHourUSD; price != nil {
 		c.CostUSD = new(c.Hours * *price)
 	}
@@ -122,4 +129,24 @@ func Check(ctx context.Context, doc *prereg.Document, o CheckOptions) (*Checked,
 		return c, fault.Refused.Errorf("a gate would refuse this run")
 	}
 	return c, nil
+}
+
+// cellsTime guesses at a shared-prompt bench, for engines that serve a batch as fast as one request.
+func (s *subject) cellsTime(w *loadgen.Workload, boot time.Duration) time.Duration {
+	const promptTokensPerS, outputTokensPerS = 4000, 50
+	cells, seconds := s.protocol.Cells, 0.0
+	for _, arm := range s.protocol.Arms {
+		for _, level := range cells.Levels {
+			run := w
+			if s.prefix != nil {
+				run = w.Questions(level, false)
+			}
+			for i := range run.Len() {
+				r := run.Planned(i, false)
+				seconds += float64(r.PlannedPromptTokens-r.ReusableTokens)/promptTokensPerS + float64(r.PlannedOutputTokens)/outputTokensPerS/float64(least(level, arm.Slots))
+			}
+		}
+	}
+	seconds *= float64(len(cells.Shapes) * (cells.WarmupRuns + cells.Runs))
+	return time.Duration(seconds*float64(time.Second)) + time.Duration(len(s.protocol.Arms))*boot
 }

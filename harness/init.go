@@ -23,7 +23,7 @@ type Engines struct {
 	NoGPU bool
 }
 
-// Init returns the text of a commented protocol from a template: "sprint53", "hit-rate" or "a-a".
+// Init returns the text of a commented protocol from a template: "sprint53", "hit-rate", "shared-prompt" or "a-a".
 func Init(template string, e Engines) ([]byte, error) {
 	o := starter.Options{
 		URL: starter.WithScheme(e.URL), URLB: starter.WithScheme(e.URLB), Model: e.Model, Engine: e.Engine, Image: e.Image,
@@ -32,7 +32,7 @@ func Init(template string, e Engines) ([]byte, error) {
 	// This machine's card says nothing of an engine that runs elsewhere.
 	_, local := localPort(o.URL)
 	_, localB := localPort(o.URLB)
-	boots := o.URL == "" && o.Model != "" && o.Engine != "sim"
+	boots := o.URL == "" && (o.Model != "" || template == prereg.BenchSharedPrompt) && o.Engine != "sim"
 	o.Card = !e.NoGPU && (boots || local && (o.URLB == "" || localB) && gates.HasCard())
 
 	text, err := starter.Render(template, o)

@@ -100,7 +100,7 @@ func Load(ctx context.Context, o LoadOptions) (*rows.Point, []rows.Request, erro
 		Seq: 1, Pair: 1, Boot: 1, Arm: o.Arm.Name, OfferedQPS: o.QPS, StartedUTC: seen.Started.UTC(), Salt: plan.Salt, Rehearsal: line.Simulated,
 		Observed: seen.Observed, Judged: judge.Point(judge.TermsOf(&p, s.boot()), seen.Observed, seen.Requests),
 	}
-	point.Observed.Workload = &served
+	point.Observed.Workload = served
 	if o.Concurrency > 0 && point.DurationS > 0 {
 		point.OfferedQPS = float64(point.Sent) / point.DurationS
 	}

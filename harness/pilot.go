@@ -84,12 +84,12 @@ func Pilot(ctx context.Context, doc *prereg.Document, budget time.Duration, env 
 		return nil
 	})
 	defer p.host.Close()
-	w, err := s.slice.Workload(s.protocol.Workload, 0, s.tokenIDs)
+	w, err := s.unfitted()
 	if err != nil {
 		return nil, err
 	}
 	contextTokens := pilotContextTokens
-	if doc.States("workload.block_tokens") {
+	if doc.States("workload.block_tokens") || s.protocol.Cells != nil {
 		contextTokens = s.contextFor(w)
 	}
 	pins, err := p.admit(ctx, runtimes, contextTokens)
@@ -100,8 +100,12 @@ func Pilot(ctx context.Context, doc *prereg.Document, budget time.Duration, env 
 	p.started = time.Now() // downloads are done, and they are no part of the budget
 	guarded, stop := p.host.Guard(ctx)
 	defer stop()
+	visit, conclude := p.profile, p.conclude
+	if s.protocol.Cells != nil {
+		visit, conclude = p.try, p.concludeCells
+	}
 	for i := range s.protocol.Arms {
-		if err := p.profile(guarded, i, w, contextTokens); err != nil {
+		if err := visit(guarded, i, w, contextTokens); err != nil {
 			if halt, ok := errors.AsType[*gates.Halt](context.Cause(guarded)); ok {
 				return nil, halt
 			}
@@ -109,7 +113,7 @@ func Pilot(ctx context.Context, doc *prereg.Document, budget time.Duration, env 
 		}
 		p.note(i, pins[i])
 	}
-	return p.conclude(ctx)
+	return conclude(ctx)
 }
 
 // note keeps what was detected of an arm, so that the seal will fix it.

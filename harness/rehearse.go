@@ -29,7 +29,7 @@ func (s *subject) simulated() bool {
 // under a minute. It has no seal, so a rehearsal is never one of the seal's attempts.
 func rehearsalOf(doc *prereg.Document) (*prereg.Document, error) {
 	p := doc.Protocol
-	text, err := starter.Rehearsal(p.Bench)
+	text, err := starter.Rehearsal(p.Bench, p.Cells == nil || p.Cells.OnTrace())
 	if err != nil {
 		return nil, err
 	}
@@ -41,10 +41,17 @@ func rehearsalOf(doc *prereg.Document) (*prereg.Document, error) {
 	for i, arm := range p.Arms {
 		arms[i] = stand.Protocol.Arms[min(i, len(stand.Protocol.Arms)-1)]
 		arms[i].Name, arms[i].PrefixCache = arm.Name, arm.PrefixCache
+		if p.Cells != nil {
+			arms[i].Slots, arms[i].Context = arm.Slots, 0
+		}
 	}
-	return stand.With(
-		prereg.Setting{Path: "name", Value: p.Name}, prereg.Setting{Path: "claim", Value: p.Claim}, prereg.Setting{Path: "seed", Value: p.Seed},
-		prereg.Setting{Path: "arms", Value: arms}, prereg.Setting{Path: "rules", Value: append([]prereg.Rule{}, p.Rules...)},
-		prereg.Setting{Path: "sweep.pairs", Value: min(p.Sweep.Pairs, stand.Protocol.Sweep.Pairs)},
-	)
+	settings := []prereg.Setting{
+		{Path: "name", Value: p.Name}, {Path: "claim", Value: p.Claim}, {Path: "seed", Value: p.Seed},
+		{Path: "arms", Value: arms}, {Path: "rules", Value: append([]prereg.Rule{}, p.Rules...)}, {Path: "writeup", Value: p.Writeup},
+		{Path: "sweep.pairs", Value: min(p.Sweep.Pairs, stand.Protocol.Sweep.Pairs)},
+	}
+	if p.Cells != nil {
+		settings = append(settings, prereg.Setting{Path: "cells", Value: p.Cells})
+	}
+	return stand.With(settings...)
 }

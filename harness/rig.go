@@ -33,7 +33,12 @@ type rig struct {
 func newRig(s *subject, runID, outDir string, record func(rows.Gate) error) *rig {
 	sweep := s.protocol.Sweep
 	open := openAtOnce(slices.Max(append([]float64{sweep.MaxQPS}, sweep.Ladder...)), sweep.Timeout)
-	o := gates.Options{KitDir: filepath.Dir(s.doc.Path), OutDir: outDir, OpenFiles: min(open, s.slice.Len()*s.protocol.Workload.Repeats)}
+	o := gates.Options{KitDir: filepath.Dir(s.doc.Path), OutDir: outDir}
+	if cells := s.protocol.Cells; cells != nil {
+		o.OpenFiles = slices.Max(cells.Levels)
+	} else {
+		o.OpenFiles = min(open, s.slice.Len()*s.protocol.Workload.Repeats)
+	}
 	for _, arm := range s.protocol.Arms {
 		if port, local := localPort(arm.URL); local {
 			o.EnginePorts = append(o.EnginePorts, port)

@@ -53,6 +53,7 @@ type runner struct {
 	start      rows.Start
 	work       *loadgen.Workload
 	generators *generators
+	status     tracker
 	// bootSeq is the boot under way, and pointsBefore the points of earlier starts.
 	bootSeq, pointsBefore int
 
@@ -89,7 +90,7 @@ func runOne(ctx context.Context, doc *prereg.Document, o Options) (*Result, erro
 		return nil, err
 	}
 	commitmentSalt := privateSalt(o.Out)
-	if r.registration, err = doc.Register(s.slice.Digest(), commitmentSalt); err != nil {
+	if r.registration, err = doc.Register(s.digest(), commitmentSalt); err != nil {
 		return nil, err
 	}
 	r.public = r.registration.Protocol
@@ -141,7 +142,7 @@ func (r *runner) close() {
 // readiness is what was learnt before the folder was made, and goes into it.
 type readiness struct {
 	runtimes []rows.Gate
-	workload rows.Workload
+	workload *rows.Workload
 	// refusal is a failed audit or a missing authorisation.
 	refusal error
 }
@@ -155,8 +156,10 @@ func (r *runner) preflight(ctx context.Context) (ready readiness, err error) {
 		return ready, err
 	}
 	r.rehearsal = r.simulated()
-	for _, note := range r.slice.Notes() {
-		r.say("trace: " + note)
+	if r.slice != nil {
+		for _, note := range r.slice.Notes() {
+			r.say("trace: " + note)
+		}
 	}
 	limit := r.limitTokens()
 	var earlier *rows.Workload
@@ -172,7 +175,7 @@ func (r *runner) preflight(ctx context.Context) (ready readiness, err error) {
 		ready.refusal = err
 	case err != nil:
 		return ready, err
-	case r.work.Len() < prereg.MinRequests:
+	case r.protocol.Cells == nil && r.work.Len() < prereg.MinRequests:
 		return ready, r.doc.Errorf("workload.requests", "the slice gives %d requests and a point needs %d: use a longer trace, or set repeats", r.work.Len(), prereg.MinRequests)
 	case earlier != nil && earlier.Form != ready.workload.Form:
 		return ready, fault.Refused.Errorf("the run sent %s and the engines now there take %s: they are not the same engines", earlier.Form, ready.workload.Form)
@@ -186,8 +189,12 @@ func (r *runner) execute(ctx context.Context, ready readiness) (err error) {
 		g.Boot = r.bootSeq
 		return r.journal.Event(rows.Event{Gate: &g})
 	})
-	if r.journal.Run().Workload() == nil {
-		if err := r.journal.Event(rows.Event{Workload: &ready.workload}); err != nil {
+	r.status.status = Status{Rehearsal: r.rehearsal, Doing: "reading the gates"}
+	defer r.status.show(r.opts.Status, r.host)()
+	if r.prefix != nil {
+		r.work = r.prefix.Workload(r.protocol.Workload, r.salt("prefix", 0))
+	} else if r.journal.Run().Workload() == nil {
+		if err := r.journal.Event(rows.Event{Workload: ready.workload}); err != nil {
 			return err
 		}
 	}

@@ -55,7 +55,7 @@ func (r *runner) newStart() rows.Start {
 	info := build.Read()
 	start := rows.Start{
 		Format: rows.Format, Method: judge.Method, RunID: rows.RunID(r.public.Bench, r.public.Name, time.Now()), Nonce: rand.Text(),
-		ProtocolSHA256: r.registration.ProtocolSHA256, TraceSHA256: r.slice.Digest(),
+		ProtocolSHA256: r.registration.ProtocolSHA256, TraceSHA256: r.digest(),
 		SealSHA256: r.registration.SealSHA256, Amendments: len(r.registration.Amendments), Rehearsal: r.rehearsal,
 		ToolVersion: info.Version, GitRev: info.Revision, GitDirty: info.Dirty,
 		HostKind: runtime.GOOS + "-" + runtime.GOARCH, Attempts: []rows.Attempt{},

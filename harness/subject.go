@@ -43,7 +43,9 @@ type subject struct {
 	Env
 	doc      *prereg.Document
 	protocol prereg.Protocol
-	slice    *loadgen.Slice
+	// Either slice or prefix, a shared prompt, is set.
+	slice  *loadgen.Slice
+	prefix *loadgen.Prefix
 	// seen is, for each arm with a URL, what its engine showed.
 	seen     map[int]*rows.Boot
 	tokenIDs bool
@@ -59,10 +61,18 @@ func newSubject(ctx context.Context, doc *prereg.Document, env Env) (*subject, e
 			return nil, doc.Errorf(strings.TrimSuffix(armKey(i, key), "."), "%w", err)
 		}
 	}
+	var err error
+	if cells := s.protocol.Cells; cells != nil && !cells.OnTrace() {
+		located := *cells
+		if cells.PrefixFile != "" {
+			located.PrefixFile = doc.Resolve(cells.PrefixFile)
+		}
+		s.prefix, err = loadgen.ReadPrefix(located)
+		return s, err
+	}
 	if trace.IsPath(s.protocol.Workload.Trace) {
 		s.protocol.Workload.Trace = doc.Resolve(s.protocol.Workload.Trace)
 	}
-	var err error
 	s.slice, err = loadgen.ReadSlice(ctx, s.protocol.Workload, s.protocol.Seed, env.Progress)
 	return s, err
 }
@@ -73,7 +83,22 @@ func TraceDigest(ctx context.Context, doc *prereg.Document, progress func(string
 	if err != nil {
 		return "", err
 	}
-	return s.slice.Digest(), nil
+	return s.digest(), nil
+}
+
+func (s *subject) digest() string {
+	if s.prefix != nil {
+		return s.prefix.Digest()
+	}
+	return s.slice.Digest()
+}
+
+// unfitted is the workload before any engine's limits are known.
+func (s *subject) unfitted() (*loadgen.Workload, error) {
+	if s.prefix != nil {
+		return s.prefix.Workload(s.protocol.Workload, rand.Text()), nil
+	}
+	return s.slice.Workload(s.protocol.Workload, 0, s.tokenIDs)
 }
 
 // survey visits each engine given by URL, so that a wrong address, key or model
@@ -86,7 +111,7 @@ func (s *subject) survey(ctx context.Context) error {
 			_ = e.Stop(ctx) // it only closes connections
 		}
 	}()
-	s.tokenIDs = true
+	s.tokenIDs = s.prefix == nil
 	for i, arm := range s.protocol.Arms {
 		dialect := arm.Engine
 		if !arm.Booted() {
@@ -98,8 +123,7 @@ func (s *subject) survey(ctx context.Context) error {
 		}
 		s.tokenIDs = s.tokenIDs && engines.TakesTokenIDs(dialect)
 	}
-	spec := s.protocol.Workload
-	w, err := s.slice.Workload(spec, 0, s.tokenIDs)
+	w, err := s.unfitted()
 	if err != nil {
 		return err
 	}
@@ -127,11 +151,18 @@ func (s *subject) limitTokens() int {
 	return limit
 }
 
-// workload scales the slice, and audits the prompts that it would send.
-func (s *subject) workload(limitTokens int) (*loadgen.Workload, rows.Workload, error) {
+// workload scales the slice, and audits the prompts that it would send. A shared prompt has no audit.
+func (s *subject) workload(limitTokens int) (*loadgen.Workload, *rows.Workload, error) {
+	if s.prefix != nil {
+		w, err := s.unfitted()
+		if s.prefix.Generated() && limitTokens > 0 && w.LongestTokens() > limitTokens {
+			err = s.doc.Errorf("cells.prefix_tokens", "with question and answer needs %d tokens, and an arm is sure to take only %d: shorten it, or raise that arm's context", w.LongestTokens(), limitTokens)
+		}
+		return w, nil, err
+	}
 	w, err := s.slice.Workload(s.protocol.Workload, limitTokens, s.tokenIDs)
 	if err != nil {
-		return nil, rows.Workload{}, err
+		return nil, nil, err
 	}
 	const usualCapacity = 65536
 	capacity := 0
@@ -142,7 +173,7 @@ func (s *subject) workload(limitTokens int) (*loadgen.Workload, rows.Workload, e
 		}
 	}
 	row, err := w.Audit(rand.Text(), cmp.Or(capacity, usualCapacity))
-	return w, row, err
+	return w, &row, err
 }
 
 // An engine that has not booted yet may add a BOS token and, given text, split some words.

@@ -55,6 +55,14 @@ func (r *runner) onBoot(ctx context.Context, pair, index int, work func(*station
 	arm := r.protocol.Arms[index]
 	r.bootSeq = len(r.journal.Run().Boots()) + 1
 	r.say(fmt.Sprintf("pair %d of %d: %s", pair, r.protocol.Sweep.Pairs, arm.Name))
+	toCome := len(r.protocol.Arms) * (r.protocol.Sweep.Pairs - pair + 1)
+	booted := map[string]bool{arm.Name: true}
+	for _, b := range r.journal.Run().Standing().Boots() {
+		if b.Pair == pair && !booted[b.Arm] {
+			booted[b.Arm], toCome = true, toCome-1
+		}
+	}
+	r.status.boot(Status{Rehearsal: r.rehearsal, Pair: pair, Pairs: r.protocol.Sweep.Pairs, Arm: arm.Name, Doing: "booting"}, toCome)
 	log, err := os.OpenFile(filepath.Join(r.journal.PrivateDir(), fmt.Sprintf("boot-%d-%s.log", r.bootSeq, arm.Name)), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
@@ -68,14 +76,18 @@ func (r *runner) onBoot(ctx context.Context, pair, index int, work func(*station
 	s.generators = r.generators
 	lost := false
 	defer func() {
+		r.status.doing("stopping")
 		if err = errors.Join(err, r.stop(ctx, s)); err == nil && lost && !arm.Booted() {
 			err = r.awaitReturn(ctx, s)
 		}
 	}()
-	if err := r.pass(arm.Name, fitGate(s.boot(), r.work)); err != nil {
-		return err
+	r.status.doing("warming up")
+	if r.prefix != nil {
+		err = r.warmShared(ctx, s)
+	} else if err = r.pass(arm.Name, fitGate(s.boot(), r.work)); err == nil {
+		err = s.warm(ctx, r.work, r.protocol.SLO)
 	}
-	if err := s.warm(ctx, r.work, r.protocol.SLO); err != nil {
+	if err != nil {
 		return withLog(err, s)
 	}
 	boot := s.boot()
@@ -90,33 +102,42 @@ func (r *runner) onBoot(ctx context.Context, pair, index int, work func(*station
 
 // climb takes the points of one boot.
 func (r *runner) climb(ctx context.Context, s *station, boot rows.Boot, arm int) (lost bool, err error) {
-	terms, schedule := judge.TermsOf(&r.public, boot), r.work.Schedule(r.protocol.Seed, boot.Pair)
+	terms := judge.TermsOf(&r.public, boot)
+	take := r.cellPoint
+	if r.protocol.Cells == nil {
+		take = r.rungPoint(terms, r.work.Schedule(r.protocol.Seed, boot.Pair))
+	}
 	for {
 		step, ok := judge.Next(&r.public, r.journal.Run())
 		if !ok || step.Pair != boot.Pair || step.Arm != arm {
 			return false, nil
 		}
-		plan := s.plan(r.work, r.salt("point", len(r.journal.Run().Points)+1))
-		plan.Schedule, plan.QPS = schedule, step.QPS
-		if judge.StopsEarly(&r.public) {
-			plan.Observe = terms.Hope(r.work.Len())
-		}
-		o, err := s.observe(ctx, r.host, plan)
+		o, salt, err := take(ctx, s, step)
 		if err != nil {
 			return false, err
 		}
-		point := r.stamp(boot, plan, o)
-		point.Rung, point.OfferedQPS, point.Judged = step.Rung, step.QPS, judge.Point(terms, o.Observed, o.Requests)
+		point := rows.Point{
+			Pair: boot.Pair, Arm: boot.Arm, Boot: boot.Seq, Rung: step.Rung, OfferedQPS: step.QPS, StartedUTC: o.Started.UTC(), Salt: salt,
+			ProtocolSHA256: r.start.ProtocolSHA256, Rehearsal: r.rehearsal, Observed: o.Observed, Judged: judge.Point(terms, o.Observed, o.Requests),
+		}
 		if lost, err := r.store(ctx, s, point, o); lost || err != nil {
 			return lost, err
 		}
 	}
 }
 
-func (r *runner) stamp(boot rows.Boot, plan loadgen.Plan, o *observation) rows.Point {
-	return rows.Point{
-		Pair: boot.Pair, Arm: boot.Arm, Boot: boot.Seq, StartedUTC: o.Started.UTC(), Salt: plan.Salt,
-		ProtocolSHA256: r.start.ProtocolSHA256, Rehearsal: r.rehearsal, Observed: o.Observed,
+// rungPoint returns what takes an open-loop point of a boot, and gives its salt.
+func (r *runner) rungPoint(terms judge.Terms, schedule loadgen.Schedule) func(context.Context, *station, judge.Step) (*observation, string, error) {
+	return func(ctx context.Context, s *station, step judge.Step) (*observation, string, error) {
+		r.status.doing(fmt.Sprintf("rung %d at %.4g requests/s", step.Rung, step.QPS))
+		plan := s.plan(r.work, r.salt("point", len(r.journal.Run().Points)+1))
+		plan.Schedule, plan.QPS = schedule, step.QPS
+		if judge.StopsEarly(&r.public) {
+			plan.Observe = terms.Hope(r.work.Len())
+		}
+		plan.Observe = r.status.observer(r.work.Len(), plan.Observe)
+		o, err := s.observe(ctx, r.host, plan)
+		return o, plan.Salt, err
 	}
 }
 

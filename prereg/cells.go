@@ -61,6 +61,7 @@ func (p *Protocol) resolveCells(c *checker) {
 	fallback(c, "sweep.pairs", &p.Sweep.Pairs, 1)
 	c.want(p.Sweep.Pairs == 1, "sweep.pairs", "must be 1: a shared-prompt bench boots each arm once")
 
+	c.want(!c.stated("shards"), "shards", "cannot split a closed loop")
 	c.want(len(cells.Shapes) > 0, "cells.shapes", "must list at least one shape")
 	for i, shape := range cells.Shapes {
 		c.oneOf(at("cells", "shapes", i), shape, ShapeSameQuestion, ShapeNewQuestion, ShapeTrace)

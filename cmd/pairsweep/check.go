@@ -43,14 +43,23 @@ func newCheckCmd() *cobra.Command {
 	return cmd
 }
 
+const cellsAssumption = "if the engines run as a 7B model does on an RTX 3090"
+
 func printChecked(w io.Writer, c *harness.Checked) {
 	state := "has no seal, so a run of it is exploratory"
 	if c.Sealed {
 		state = "matches its seal"
 	}
 	fmt.Fprintf(w, "%s%s is valid and %s.\n\n", report.Label(c.Rehearsal), c.Protocol.Name, state)
-	fmt.Fprint(w, report.Workload(c.Workload), report.Gates(c.Gates))
-	fmt.Fprintf(w, "Time: roughly %s, if the knees are near the registered rates.\n", report.Duration(time.Duration(c.Hours*float64(time.Hour))))
+	if c.Workload != nil {
+		fmt.Fprint(w, report.Workload(*c.Workload))
+	}
+	fmt.Fprint(w, report.Gates(c.Gates))
+	assumption := "if the knees are near the registered rates"
+	if c.Protocol.Cells != nil {
+		assumption = cellsAssumption
+	}
+	fmt.Fprintf(w, "Time: roughly %s, %s.\n", report.Duration(time.Duration(c.Hours*float64(time.Hour))), assumption)
 	if c.CostUSD != nil {
 		fmt.Fprintf(w, "Cost: roughly $%.2f.\n", *c.CostUSD)
 	}

@@ -12,12 +12,14 @@ func newInitCmd() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init TEMPLATE",
 		Short: "Print a commented protocol",
-		Long: `Print a commented protocol. With no engine named it uses the simulated one.
+		Long: `Print a commented protocol. With no engine named it uses the simulated one,
+except that shared-prompt names vLLM and Ollama: try it with run --rehearse.
 
 Templates:
-  sprint53   how much more load does prefix caching, or a second engine, sustain?
-  hit-rate   is the engine's hit rate what the oracle predicts?
-  a-a        do two equal arms read as equal on this rig?`,
+  sprint53        how much more load does prefix caching, or a second engine, sustain?
+  hit-rate        is the engine's hit rate what the oracle predicts?
+  shared-prompt   how much does each server take from its cache behind one prompt?
+  a-a             do two equal arms read as equal on this rig?`,
 		Example: `  pairsweep init sprint53 > p.yaml
   pairsweep init sprint53 --url http://localhost:8000 > p.yaml
   pairsweep init sprint53 --model Qwen/Qwen2.5-1.5B-Instruct > p.yaml`,

@@ -56,6 +56,11 @@ and starting rate into the protocol. Whatever the file already sets is kept.`,
 
 func printSizing(w io.Writer, s *harness.Sizing) {
 	p := s.Document.Protocol
+	if p.Cells != nil {
+		fmt.Fprintf(w, "%s%s: every arm booted and took the prompts.\n", report.Label(s.Rehearsal), plain.Line(s.Document.Path))
+		fmt.Fprintf(w, "The run will take about %s, %s.\n", report.Duration(s.Expected), cellsAssumption)
+		return
+	}
 	fmt.Fprintf(w, "%s%s: %d pairs; %d requests a point at %d tokens a block; TTFT p%g within %s.\n", report.Label(s.Rehearsal), plain.Line(s.Document.Path),
 		p.Sweep.Pairs, p.Workload.Requests*p.Workload.Repeats, p.Workload.BlockTokens, p.SLO.Percentile, p.SLO.TTFT)
 	fmt.Fprintf(w, "The run will take about %s for some %d points. The budget is %s, of which the pilot used %s.\n",

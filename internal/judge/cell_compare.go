@@ -13,7 +13,9 @@ import (
 // prompt, and the prompts of every run that they all completed.
 func cellParity(p *prereg.Protocol, run rows.Run) rows.Parity {
 	result := rows.Parity{Arms: armTokens(p, run.Points)}
-	find := func(format string, args ...any) { result.Findings = append(result.Findings, fmt.Sprintf(format, args...)) }
+	find := func(format string, args ...any) {
+		result.Findings = append(result.Findings, fmt.Sprintf(format, args...))
+	}
 	var reference *rows.ArmTokens
 	for i := range result.Arms {
 		arm := &result.Arms[i]

@@ -24,7 +24,7 @@ import (
 var templates embed.FS
 
 // Names lists the templates.
-func Names() []string { return []string{"sprint53", "hit-rate", "a-a"} }
+func Names() []string { return []string{"sprint53", "hit-rate", "shared-prompt", "a-a"} }
 
 // Options are what the user said of their engines. With no URL and no Model the
 // protocol uses the simulated engine.
@@ -39,6 +39,11 @@ type Options struct {
 
 // usualCapacity is small enough to fill on any card, so that eviction is part of what is measured.
 const usualCapacity = 65536
+
+// images are the engines' own.
+var images = map[string]string{
+	"vllm": "vllm/vllm-openai:v0.30.0", "ollama": "ollama/ollama:0.34.0", "llamacpp": "ghcr.io/ggml-org/llama.cpp:server-cuda",
+}
 
 // view is what the templates read.
 type view struct {
@@ -66,14 +71,21 @@ func Render(name string, o Options) ([]byte, error) {
 }
 
 // Rehearsal returns the simulated form of a kind of run.
-func Rehearsal(bench string) ([]byte, error) {
+func Rehearsal(bench string, onTrace bool) ([]byte, error) {
 	if bench == prereg.BenchSweep {
 		bench = "sprint53"
 	}
-	return Render(bench, Options{})
+	o := Options{Engine: "sim"}
+	if onTrace {
+		o.Trace = "builtin:synthetic"
+	}
+	return Render(bench, o)
 }
 
 func newView(name string, o Options) (view, error) {
+	if name == prereg.BenchSharedPrompt {
+		return sharedView(o)
+	}
 	v := view{Options: o, Simulated: o.URL == "" && (o.Model == "" || o.Engine == "sim")}
 	v.Booted = o.URL == "" && !v.Simulated
 	switch {
@@ -113,10 +125,18 @@ func newView(name string, o Options) (view, error) {
 		v.Trace = "builtin:synthetic"
 	case o.Trace == "":
 		v.Trace = "public:mooncake-conversation"
-	case trace.IsPath(o.Trace) && !strings.HasPrefix(o.Trace, "~/"): // the protocol may be saved in any folder
-		v.Trace, err = filepath.Abs(o.Trace)
+	default:
+		v.Trace, err = located(o.Trace)
 	}
 	return v, err
+}
+
+// located makes a trace's path absolute, since the protocol may be saved in any folder.
+func located(name string) (string, error) {
+	if name == "" || !trace.IsPath(name) || strings.HasPrefix(name, "~/") {
+		return name, nil
+	}
+	return filepath.Abs(name)
 }
 
 // arm returns what both arms have in common.
@@ -141,9 +161,7 @@ func (v view) arm() (prereg.Arm, error) {
 		}
 	}
 	a.Engine = cmp.Or(v.Engine, "vllm")
-	a.Image = cmp.Or(v.Image, map[string]string{
-		"vllm": "vllm/vllm-openai:v0.30.0", "ollama": "ollama/ollama:0.34.0", "llamacpp": "ghcr.io/ggml-org/llama.cpp:server-cuda",
-	}[a.Engine])
+	a.Image = cmp.Or(v.Image, images[a.Engine])
 	if a.Engine == "vllm" {
 		a.CapacityTokens, a.Args = cmp.Or(v.CapacityTokens, usualCapacity), args
 		return a, nil
