@@ -81,6 +81,9 @@ func (e *Engine) boot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if _, own := e.arm.Env["CUDA_VISIBLE_DEVICES"]; e.options.CardUUID == "" && e.dialect.source != nil && (!own || e.arm.Image != "") {
+		e.options.say("%s is given no CUDA card: that takes gates.gpu in the protocol", e.dialect.name)
+	}
 	if err := e.start(ctx, model); err != nil {
 		return err
 	}

@@ -169,6 +169,7 @@ func TestOllamaIsPulledOnceAndPinned(t *testing.T) {
 	e := boot(t, arm, o)
 	wantGate(t, e.ReadBack(), rows.GateFail, true, "slots is 1, not 4")
 	equal(t, "on the card", spell(e.Serveline().OnCard), "false")
+	contains(t, strings.Join(said, "\n"), "ollama is given no CUDA card")
 
 	writeFile(t, filepath.Join(store, "blobs", "sha256-"+sha("weights")), "other weights")
 	_, err := Prepare(t.Context(), arm, o)

@@ -183,3 +183,32 @@ func TestTheUsersDockerContext(t *testing.T) {
 	t.Setenv("DOCKER_CONTEXT", "typo")
 	wantError(t, Reachable(t.Context(), arm), fault.Refused, `"typo" cannot be read`)
 }
+
+func TestAWrongModelIsSaidBeforeTheImageIsPulled(t *testing.T) {
+	d := serveDaemon(t)
+	hub := serveHub(t, map[string]string{"config.json": qwenConfig, "tokenizer.json": "{}", "model.safetensors": "weights"})
+	registry := httptest.NewTLSServer(newFake(map[string]string{"/v2/library/tiny/manifests/latest": "{}"}))
+	defer registry.Close()
+	defer func(own http.RoundTripper) { http.DefaultClient.Transport = own }(http.DefaultClient.Transport)
+	http.DefaultClient.Transport = registry.Client().Transport
+	library := registry.Listener.Addr().String() + "/library/"
+	arm := func(engine, model string) prereg.Arm {
+		return prereg.Arm{Engine: engine, Image: "acme/vllm:v1", Model: model}
+	}
+
+	must(t, Reachable(t.Context(), arm("vllm", "acme/tiny")))
+	must(t, Reachable(t.Context(), arm("ollama", library+"tiny")))
+	must(t, Reachable(t.Context(), arm("ollama", "127.0.0.1:1/library/unanswered")))
+	hub.page("/acme/tiny/resolve/"+hubCommit+"/tokenizer.json", http.StatusForbidden, "gated")
+	for want, wrong := range map[string]prereg.Arm{
+		"status 404":            arm("vllm", "acme/tinny"),
+		"status 403":            arm("vllm", "acme/tiny"),
+		`no file "absent.gguf"`: arm("llamacpp", "acme/tiny/absent.gguf"),
+		"has none of that name": arm("ollama", library+"tiny:9b"),
+	} {
+		wantError(t, Reachable(t.Context(), wrong), fault.BadInput, want, "!\n")
+		_, err := Prepare(t.Context(), wrong, Options{})
+		wantError(t, err, fault.BadInput, want, "!\n")
+	}
+	d.locked(func() { equal(t, "pulled", d.pulled, false) })
+}

@@ -44,6 +44,9 @@ func storeSource(arm prereg.Arm) (source, error) {
 	manifest, err := weights.ReadManifest(store, arm.Model)
 	if errors.Is(err, fs.ErrNotExist) {
 		s.fetch = func(ctx context.Context, o Options) error { return pullOllama(ctx, arm, store, o) }
+		if arm.Image != "" { // with no image to wait for, Ollama's own pull says it as soon
+			s.offered = func(ctx context.Context) error { return weights.RegistryOffers(ctx, arm.Model) }
+		}
 		return s, nil
 	} else if err != nil {
 		return s, fault.BadInput.Errorf("the model %q cannot be read from Ollama's store: %w", arm.Model, err)

@@ -21,21 +21,36 @@ func Reachable(ctx context.Context, arm prereg.Arm) error {
 		return err
 	}
 	d, err := resolve(arm)
-	if err == nil {
-		err = d.present(arm)
-	}
-	if err != nil || arm.Image == "" {
+	if err != nil {
 		return err
 	}
-	docker, err := host.Connect(ctx)
-	if err == nil {
-		docker.Close()
-	}
-	return err
+	return interrupted(ctx, d.reachable(ctx, arm))
 }
 
-// present checks that what a booted arm names on this machine is there.
-func (d dialect) present(arm prereg.Arm) error {
+// reachable finds the mistakes in a booted arm that would otherwise show only after an image's pull.
+func (d dialect) reachable(ctx context.Context, arm prereg.Arm) error {
+	if err := present(arm); err != nil {
+		return err
+	}
+	model, err := d.findModel(arm)
+	if err != nil {
+		return err
+	}
+	if arm.Image != "" {
+		docker, err := host.Connect(ctx)
+		if err != nil {
+			return err
+		}
+		docker.Close()
+	}
+	if model.offered == nil {
+		return nil
+	}
+	return model.offered(ctx)
+}
+
+// present checks that a booted arm's key, command and mounts are there.
+func present(arm prereg.Arm) error {
 	if _, err := apiKey(arm); err != nil {
 		return err
 	}
@@ -49,8 +64,7 @@ func (d dialect) present(arm prereg.Arm) error {
 			return fault.BadInput.Errorf("a mount cannot be used: %w", err)
 		}
 	}
-	_, err := d.findModel(arm)
-	return err
+	return nil
 }
 
 func apiKey(arm prereg.Arm) (string, error) {
@@ -99,7 +113,7 @@ func Prepare(ctx context.Context, arm prereg.Arm, o Options) (pins prereg.Pins, 
 
 // gather brings a booted arm's image and model onto this machine.
 func (d dialect) gather(ctx context.Context, arm prereg.Arm, o Options) (model source, image host.Image, err error) {
-	if err := d.present(arm); err != nil {
+	if err := d.reachable(ctx, arm); err != nil {
 		return model, image, err
 	}
 	if arm.Image != "" {

@@ -190,11 +190,12 @@ func TestRealLogCounts(t *testing.T) {
 	first, other := strings.Repeat(" time", 300), strings.Repeat(" and", 300)
 	t.Run("ollama", func(t *testing.T) {
 		arm := prereg.Arm{Engine: "ollama", Image: lab.ImageOllama, Model: lab.OllamaModel}
-		counts, requests := watched(t, boot(t, arm, inLab(t)), first)
+		o := inLab(t)
+		counts, requests := watched(t, boot(t, arm, o), first)
 		equal(t, "with no debug log", fmt.Sprint(counts == nil, cachedOf(requests)), "true:")
 
 		arm.Env = map[string]string{"OLLAMA_DEBUG": "1"}
-		counts, requests = watched(t, boot(t, arm, inLab(t)), first, first, first+" and")
+		counts, requests = watched(t, boot(t, arm, o), first, first, first+" and")
 		equal(t, "counts", fmt.Sprint(counts), "map[slot_evictions:0 slot_forks:0 slot_loads:3]")
 		equal(t, "cached", cachedOf(requests), "0:log 300:log 301:log")
 	})

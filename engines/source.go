@@ -29,8 +29,10 @@ type source struct {
 	// secret is a token in env.
 	secret string
 	// fetch is set while the model is not on this machine, and pins once it is.
-	fetch func(context.Context, Options) error
-	pins  func(context.Context, weights.Progress) (prereg.Pins, error)
+	// offered, if set, takes seconds at most, and fails only when fetch surely would.
+	fetch   func(context.Context, Options) error
+	offered func(context.Context) error
+	pins    func(context.Context, weights.Progress) (prereg.Pins, error)
 }
 
 // findModel looks for a booted arm's model, and downloads nothing.
@@ -77,6 +79,7 @@ func checkpointSource(arm prereg.Arm) (source, error) {
 			s.fetch = func(ctx context.Context, o Options) error {
 				return hub.Download(ctx, ref, o.meter("downloading "+arm.Model))
 			}
+			s.offered = func(ctx context.Context) error { return hub.Offers(ctx, ref) }
 			return s, nil
 		}
 		if mounted = ref.File == ""; !mounted { // the engine finds a whole repository in the cache by itself

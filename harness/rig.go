@@ -119,6 +119,7 @@ func (s *subject) runtimeGates(ctx context.Context) ([]rows.Gate, error) {
 			continue
 		}
 		g, err := runtimeGate(ctx, arm)
+		g = withoutCard(g, s.protocol.Gates, arm, gates.HasCard)
 		if list = append(list, g); err != nil || g.Blocks() {
 			return list, err
 		}

@@ -13,6 +13,8 @@ import (
 type Gates struct {
 	// GPU requires a card. Without it none is checked, and the certificate says so.
 	GPU *GPUGate `yaml:"gpu,omitempty"`
+	// NoGPU boots engines with no card, even on a machine that has one.
+	NoGPU bool `yaml:"no_gpu,omitempty"`
 	// DiskFreeGiB is the floor of free space. Left out, it is 15 when real engines are booted.
 	DiskFreeGiB *float64 `yaml:"disk_free_gib,omitempty"`
 	// CleanTree requires the protocol's folder to be in a git checkout with nothing uncommitted.
@@ -96,6 +98,7 @@ func (g *Gates) resolve(c *checker, bootsRealEngines bool) {
 		g.DiskFreeGiB = new(15.0)
 	}
 	c.want(g.DiskFreeGiB == nil || *g.DiskFreeGiB >= 0, "gates.disk_free_gib", "must not be negative")
+	c.want(!g.NoGPU || g.GPU == nil, "gates.no_gpu", "contradicts gates.gpu: remove one of them")
 	// The checks come first, so that a stated zero is refused and not replaced.
 	if g.GPU != nil {
 		g.GPU.check(c)

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -183,7 +184,7 @@ func (d *Docker) remove(name string) error {
 		if errdefs.IsNotFound(err) {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("the container may be left behind (%w): run `docker rm -f %s`, or let the next run remove it", errors.Join(refusal, err), name)
+			return fmt.Errorf("the container may be left behind (%w): run `docker rm -f %s`, or let the next run remove it", cmp.Or(refusal, err), name)
 		}
 		_ = d.api.ContainerUnpause(ctx, name) // on some kernels a frozen process cannot die; most are not paused
 		time.Sleep(100 * time.Millisecond)

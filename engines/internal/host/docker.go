@@ -24,8 +24,12 @@ import (
 	"github.com/pairsweep/pairsweep/internal/plain"
 )
 
-// daemonTimeout bounds a question to the daemon.
-const daemonTimeout = 10 * time.Second
+const (
+	// daemonTimeout bounds a question to the daemon.
+	daemonTimeout = 10 * time.Second
+	// pullStall ends a pull of which the daemon says nothing. Unpacking a large layer can be silent for minutes.
+	pullStall = 20 * time.Minute
+)
 
 // Docker is a connection to the user's daemon.
 type Docker struct{ api *client.Client }
@@ -159,16 +163,25 @@ func registryDigest(name string, digests []string) string {
 
 // Pull fetches an image, and reports the bytes done and known of so far.
 func (d *Docker) Pull(ctx context.Context, name string, progress func(layer string, done, total int64)) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stall := time.AfterFunc(pullStall, func() { cancel(fmt.Errorf("the Docker daemon said nothing for %s", pullStall)) })
+	defer stall.Stop()
+	brokeOff := func(err error) error {
+		return fmt.Errorf("the pull of the image %s broke off: %w", name, cmp.Or(context.Cause(ctx), err))
+	}
 	failed := func(err error) error {
 		return fault.BadInput.Errorf("the image %s cannot be pulled (%w): check its name and the network; for a private image, run `docker pull %s` first",
 			name, err, plain.Shell(name))
 	}
 	body, err := d.api.ImagePull(ctx, name, image.PullOptions{})
-	if err != nil {
+	if err != nil && (ctx.Err() != nil || client.IsErrConnectionFailed(err)) {
+		return brokeOff(err)
+	} else if err != nil {
 		return failed(err)
 	}
 	defer body.Close()
-	for messages := json.NewDecoder(body); ; {
+	for messages := json.NewDecoder(body); ; stall.Reset(pullStall) {
 		var m struct {
 			ID, Status, Error string
 			ProgressDetail    struct{ Current, Total int64 }
@@ -177,7 +190,7 @@ func (d *Docker) Pull(ctx context.Context, name string, progress func(layer stri
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return fmt.Errorf("pulling the image %s: %w", name, err)
+			return brokeOff(err)
 		case m.Error != "":
 			return failed(errors.New(plain.Line(m.Error)))
 		case m.Status == "Downloading":

@@ -105,11 +105,12 @@ type hubFile struct {
 	LFS    struct{ SHA256 string }
 }
 
+func (f hubFile) route(ref Ref, commit string) string {
+	return (&url.URL{Path: "/" + ref.Repo + "/resolve/" + commit + "/" + f.Name}).EscapedPath()
+}
+
 // Download brings a checkpoint into the cache. It goes on where an earlier try stopped.
 func (h Hub) Download(ctx context.Context, ref Ref, progress Progress) error {
-	if h.Offline {
-		return fault.BadInput.Errorf("the model %s is not in %s, and HF_HUB_OFFLINE is set", ref.Repo, h.Cache)
-	}
 	commit, files, err := h.list(ctx, ref)
 	if err != nil {
 		return err
@@ -143,6 +144,9 @@ func link(blob, name string) error {
 }
 
 func (h Hub) list(ctx context.Context, ref Ref) (commit string, files []hubFile, err error) {
+	if h.Offline {
+		return "", nil, fault.BadInput.Errorf("the model %s is not in %s, and HF_HUB_OFFLINE is set", ref.Repo, h.Cache)
+	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	resp, err := h.get(ctx, ref, "/api/models/"+ref.Repo+"/revision/"+url.PathEscape(ref.Revision)+"?blobs=true", 0)
@@ -195,8 +199,7 @@ func (h Hub) fetch(ctx context.Context, ref Ref, commit string, file hubFile, bl
 		return err
 	}
 	defer part.Close()
-	route := (&url.URL{Path: "/" + ref.Repo + "/resolve/" + commit + "/" + file.Name}).EscapedPath()
-	if err := h.fill(ctx, ref, route, part, file, progress); err != nil {
+	if err := h.fill(ctx, ref, file.route(ref, commit), part, file, progress); err != nil {
 		return err
 	}
 	sum, err := hashFile(ctx, part.Name(), func(string, int64, int64) {})
