@@ -1,62 +1,118 @@
 package main
 
 import (
+	"context"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/oracle"
+	"github.com/pairsweep/pairsweep/internal/oracle/certified"
+	"github.com/pairsweep/pairsweep/internal/report"
 	"github.com/pairsweep/pairsweep/internal/trace"
+	"github.com/pairsweep/pairsweep/internal/verify"
 )
 
+type oracleFlags struct {
+	slice            trace.Options
+	settings         oracle.Settings
+	certificate, out string
+	gpuHours         float64
+	json, html       bool
+}
+
 func newOracleCmd() *cobra.Command {
-	var (
-		o        trace.Options
-		settings oracle.Settings
-		asJSON   bool
-	)
+	var o oracleFlags
 	cmd := &cobra.Command{
 		Use:   "oracle TRACE",
 		Short: "Report the reuse that a trace holds, and what a cache would get of it",
 		Long: `Report, with no engine and no GPU, the highest hit rate that a trace allows, what
-a cache of your size would hit, and what a host tier could add.
+a cache of your size would hit, and what a host tier could add. Hits are turned
+into GPU-hours only with the certificate of a real run on the same slice.
 
 ` + traceArgHelp,
-		Example: "  pairsweep oracle public:mooncake-conversation --requests 600 --block-tokens 64 --capacity-tokens 65536",
-		Args:    cobra.ExactArgs(1),
+		Example: `  pairsweep oracle builtin:synthetic --requests 600 --block-tokens 64 --capacity-tokens 65536
+  pairsweep oracle builtin:synthetic --host-tokens 1000000 --html --out fleet.html`,
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := settings.Check(); err != nil {
+			if err := o.check(cmd, args[0]); err != nil {
 				return fault.BadInput.Wrap(err)
 			}
-			for _, name := range [...]string{"block-tokens", "capacity-tokens", "engine-block-tokens"} {
-				if f := cmd.Flag(name); f.Changed && f.Value.String() == "0" { // the oracle would take 0 for its default
-					return fault.BadInput.Errorf("--%s is 0; give at least 1", name)
-				}
-			}
-			settings.Trace, o.FallbackBlockTokens = args[0], settings.BlockTokens
-			s, err := readSlice(cmd, args[0], o)
+			o.settings.Trace, o.slice.FallbackBlockTokens = args[0], o.settings.BlockTokens
+			s, err := readSlice(cmd, args[0], o.slice)
 			if err != nil {
 				return err
 			}
-			r, err := oracle.NewReport(cmd.Context(), s, settings)
+			r, err := oracle.NewReport(cmd.Context(), s, o.settings)
 			if err != nil {
 				return fault.BadInput.Wrap(err)
 			}
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), r)
+			if o.certificate != "" {
+				if err := o.convert(cmd.Context(), r); err != nil {
+					return err
+				}
 			}
-			_, err = io.WriteString(cmd.OutOrStdout(), r.Markdown())
-			return err
+			return writeResult(cmd, o.out, func(w io.Writer) error { return o.write(w, r) })
 		},
 	}
-	bindSliceFlags(cmd, &o)
+	bindSliceFlags(cmd, &o.slice)
 	f := cmd.Flags()
-	f.IntVar(&o.BlockTokens, "trace-block-tokens", 0, "the trace's own block size (default: inferred)")
-	f.IntVar(&settings.BlockTokens, "block-tokens", 0, "tokens served for each trace block (default: the trace's own size)")
-	f.IntVar(&settings.CapacityTokens, "capacity-tokens", 0, "size of the cache on the card (default 65536)")
-	f.IntVar(&settings.HostTokens, "host-tokens", 0, "also show a host tier of this size")
-	f.IntVar(&settings.Step, "engine-block-tokens", 0, "the engine's block size, for the vllm policy (default 16)")
-	f.BoolVar(&asJSON, "json", false, "print JSON and not Markdown")
+	f.IntVar(&o.slice.BlockTokens, "trace-block-tokens", 0, "the trace's own block size (default: inferred)")
+	f.IntVar(&o.settings.BlockTokens, "block-tokens", 0, "tokens served for each trace block (default: the trace's own size)")
+	f.IntVar(&o.settings.CapacityTokens, "capacity-tokens", 0, "size of the cache on the card (default 65536)")
+	f.IntVar(&o.settings.HostTokens, "host-tokens", 0, "also show a host tier of this size")
+	f.IntVar(&o.settings.Step, "engine-block-tokens", 0, "the engine's block size, for the vllm policy (default 16)")
+	f.StringVar(&o.certificate, "certificate", "", "a run folder whose knee ratio gives the GPU-hours")
+	f.Float64Var(&o.gpuHours, "gpu-hours", oracle.DefaultGPUHours, "with --certificate, the GPU-hours that the load takes without reuse")
+	f.BoolVar(&o.json, "json", false, "write JSON and not Markdown")
+	f.BoolVar(&o.html, "html", false, "write one HTML page, with the capacity curve")
+	f.StringVarP(&o.out, "out", "o", "-", "file to write, or - for standard output")
+	cmd.MarkFlagsMutuallyExclusive("json", "html")
 	return cmd
+}
+
+func (o oracleFlags) check(cmd *cobra.Command, traceName string) error {
+	if err := o.settings.Check(); err != nil {
+		return err
+	}
+	for _, name := range [...]string{"block-tokens", "capacity-tokens", "engine-block-tokens"} {
+		if f := cmd.Flag(name); f.Changed && f.Value.String() == "0" { // the oracle would take 0 for its default
+			return fault.BadInput.Errorf("--%s is 0; give at least 1", name)
+		}
+	}
+	if o.certificate == "" && (cmd.Flag("gpu-hours").Changed || cmd.Flag("certificate").Changed) {
+		return fault.BadInput.Errorf("GPU-hours need a measured ratio; give --certificate the folder of a run")
+	}
+	if err := oracle.CheckGPUHours(o.gpuHours); err != nil {
+		return err
+	}
+	return checkResultPath(o.out, traceName)
+}
+
+func (o oracleFlags) convert(ctx context.Context, r *oracle.Report) error {
+	run, err := verify.Folder(ctx, o.certificate, verify.Options{})
+	if err != nil {
+		return err
+	}
+	if err := r.Convert(certified.Evidence(run.Certificate), o.gpuHours); err != nil {
+		return fault.Refused.Errorf("the certificate in %s is refused: %w", o.certificate, err)
+	}
+	return nil
+}
+
+func (o oracleFlags) write(w io.Writer, r *oracle.Report) error {
+	switch view := (report.Oracle{Report: r}); {
+	case o.json:
+		return printJSON(w, r)
+	case o.html:
+		page, err := view.Page()
+		if err == nil {
+			_, err = w.Write(page)
+		}
+		return err
+	default:
+		_, err := io.WriteString(w, view.Markdown())
+		return err
+	}
 }

@@ -24,6 +24,8 @@ each request's hit tokens. The policy is LRU, FIFO, S3FIFO, vllm or Belady:
    "s3fifo": {"small_ratio": 0.1, "max_freq": 3}}
 
 ` + traceArgHelp,
+		Example: `  echo '{"block_size": 512, "cache_capacity_blocks": 4096, "policy": "LRU"}' > config.json
+  pairsweep replay builtin:synthetic --config config.json --out report.json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			config, err := readReplayConfig(configPath)

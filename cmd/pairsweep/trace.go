@@ -21,10 +21,11 @@ public:mooncake-conversation or public:mooncake-synthetic.`
 
 func newTraceCmd() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "trace",
-		Short: "Fetch, generate or convert a trace",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:     "trace",
+		Short:   "Fetch, generate or convert a trace",
+		Example: "  pairsweep trace synth --requests 500 --out chat.jsonl",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newTraceFetchCmd(), newTraceSynthCmd(), newTraceConvertCmd())
 	return cmd
@@ -38,7 +39,8 @@ func newTraceFetchCmd() *cobra.Command {
 		Long: `Download a public trace into your cache folder, check it against its pinned
 SHA-256 and print its path. A copy in $PAIRSWEEP_TRACES is used if it matches.
 NAME is mooncake-conversation (the default) or mooncake-synthetic.`,
-		Args: cobra.MaximumNArgs(1),
+		Example: "  pairsweep trace fetch mooncake-conversation --out conversation.jsonl",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path, err := trace.Fetch(cmd.Context(), append(args, trace.PublicNames()[0])[0], progress(cmd))
 			if err != nil {
@@ -69,7 +71,8 @@ func newTraceSynthCmd() *cobra.Command {
 		Short: "Generate a trace of multi-turn conversations",
 		Long: `Generate multi-turn conversations behind one system prompt, as Mooncake JSONL.
 The same flags give the same bytes, and the defaults give builtin:synthetic.`,
-		Args: cobra.NoArgs,
+		Example: "  pairsweep trace synth --requests 5000 --turns 4 --concurrent 50 --out chat.jsonl",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := s.Check(); err != nil {
 				return fault.BadInput.Wrap(err)
@@ -97,7 +100,7 @@ func newTraceConvertCmd() *cobra.Command {
 		Use:     "convert TRACE",
 		Short:   "Write any trace, or a slice of it, as Mooncake JSONL",
 		Long:    "Write a trace as Mooncake JSONL: sorted, in milliseconds from 0, with chained ids.\n\n" + traceArgHelp,
-		Example: "  pairsweep trace convert weka/ --requests 600 --sample conversations --out slice.jsonl",
+		Example: "  pairsweep trace convert builtin:synthetic --requests 600 --sample conversations --out slice.jsonl",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := checkResultPath(out, args[0]); err != nil {

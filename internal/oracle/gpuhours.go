@@ -49,6 +49,7 @@ type Evidence struct {
 	Requests         int
 	BlockTokens      int
 	Baseline, Cached EvidenceArm
+	Fleet            bool      // an arm had several servers
 	Collision        bool      // hits above the ceiling
 	ControlFailed    bool      // the baseline showed hits
 	Ratio            *Interval // nil unless it has both ends
@@ -138,6 +139,8 @@ func (e Evidence) sound() error {
 func (e Evidence) aboutReuse() error {
 	a, b := e.Baseline, e.Cached
 	switch {
+	case e.Fleet:
+		return errors.New("an arm has several servers, and this report models one cache")
 	case a.Reuse == nil || b.Reuse == nil || *a.Reuse || !*b.Reuse:
 		return errors.New("its ratio is not about caching: the first arm must have prefix_cache off or defeated, and the second on")
 	case a.Engine == "" || a.Engine != b.Engine:

@@ -86,7 +86,8 @@ type HostTier struct {
 	HitRate    float64 `json:"hit_rate"`
 	HeadroomPP float64 `json:"headroom_pp"`
 	// MirroredHitRate is for a tier that also holds a copy of the card's blocks.
-	MirroredHitRate float64 `json:"mirrored_hit_rate"`
+	MirroredHitRate    float64 `json:"mirrored_hit_rate"`
+	MirroredHeadroomPP float64 `json:"mirrored_headroom_pp"`
 }
 
 // PolicyRate is one policy at the report's capacity. With no rate, Note says why.
@@ -121,7 +122,7 @@ func NewReport(ctx context.Context, s *trace.Slice, o Settings) (*Report, error)
 		r.TimeUnit = &s.TimeUnit
 	}
 	if o.CapacityTokens == 0 && s.HasIDs {
-		r.Notes = append(r.Notes, fmt.Sprintf("No capacity was given, so %s tokens is assumed; set yours with --capacity-tokens.", grouped(DefaultCapacityTokens)))
+		r.Notes = append(r.Notes, fmt.Sprintf("No capacity was given, so %s tokens is assumed; set yours with --capacity-tokens.", Grouped(DefaultCapacityTokens)))
 	}
 	o.BlockTokens, o.CapacityTokens = cmp.Or(o.BlockTokens, s.BlockTokens), cmp.Or(o.CapacityTokens, DefaultCapacityTokens)
 	o.Step = cmp.Or(o.Step, defaultStep)
@@ -165,8 +166,8 @@ func (r *Report) measure(ctx context.Context, s *trace.Slice, o Settings) error 
 	}
 	if o.HostTokens > 0 {
 		host := o.HostTokens / o.BlockTokens
-		both := c.hitsAt(capacity + host)
-		r.HostTier = &HostTier{o.HostTokens, rate(both), 100 * rate(both-hits), rate(c.hitsAt(max(capacity, host)))}
+		both, mirrored := c.hitsAt(capacity+host), c.hitsAt(max(capacity, host))
+		r.HostTier = &HostTier{o.HostTokens, rate(both), 100 * rate(both-hits), rate(mirrored), 100 * rate(mirrored-hits)}
 	}
 	for tokens := 1 << 14; ; tokens *= 2 {
 		got := c.hitsAt(tokens / o.BlockTokens)
@@ -215,36 +216,4 @@ func (r *Report) addPolicies(ctx context.Context, s *trace.Slice, o Settings) er
 		r.Policies = append(r.Policies, p)
 	}
 	return nil
-}
-
-func (r *Report) headline() string {
-	if r.Ceiling == nil {
-		return "Offload headroom is unknown: the trace has no block ids, so nothing says what its requests share."
-	}
-	lru := fmt.Sprintf("LRU in %s tokens hits %s of block references", grouped(r.CapacityTokens), percent(r.LRUHitRate))
-	switch pp := *r.HeadroomPP; {
-	case *r.Ceiling == 0:
-		return "No offload headroom exists: no block of this slice is used twice."
-	case pp == 0:
-		return fmt.Sprintf("No offload headroom exists: %s, which is all the reuse that this slice holds.", lru)
-	case pp < 1:
-		return fmt.Sprintf("Little offload headroom exists: %s, and an unbounded host tier would add less than one point.", lru)
-	default:
-		return fmt.Sprintf("Offload headroom exists: %s, and an unbounded host tier would add %.2f points, to %s.", lru, pp, percent(r.Ceiling))
-	}
-}
-
-func (r *Report) doesNotProve() []string {
-	list := []string{
-		"Hits are not GPU time. A hit spares prefill work only, and how much that is worth depends on the model, the card and the load.",
-		"LRU only stands in for the engine. Requests are served one at a time here, and running requests take no room from the cache.",
-		"The host tier is free here. A real one costs transfer time and host memory, and can be slower than computing a block again.",
-	}
-	if r.Arrivals == nil {
-		list = append(list, "The trace has no usable timestamps, so the order is the file's; another order would give other rates.")
-	}
-	if r.BlockTokens != nil && *r.BlockTokens != *r.TraceBlockTokens {
-		list = append(list, fmt.Sprintf("Each trace block of %d tokens is served as %d, so the capacities are for the rescaled prompts.", *r.TraceBlockTokens, *r.BlockTokens))
-	}
-	return append(list, "The cache starts empty and sees only this slice, so a short slice shows less reuse than a warm server finds.")
 }

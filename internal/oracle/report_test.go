@@ -44,7 +44,7 @@ func TestReportFigures(t *testing.T) {
 	wantJSON(t, report(t, smallSlice(t), Settings{CapacityTokens: 11, HostTokens: 8, Step: 2}),
 		`"headline":"Offload headroom exists`, `"capacity_blocks":2,"block_references":10,"distinct_blocks":5,"working_set_to_capacity":2.5`,
 		`"cold_miss_floor":0.5,"max_achievable_hit_rate":0.5,"gpu_only_lru_hit_rate":0.1,"lru_share_of_achievable":0.2,"offload_headroom_pp":40`,
-		`"host_tier":{"host_tokens":8,"hit_rate":0.5,"headroom_pp":40,"mirrored_hit_rate":0.1}`,
+		`"host_tier":{"host_tokens":8,"hit_rate":0.5,"headroom_pp":40,"mirrored_hit_rate":0.1,"mirrored_headroom_pp":0}`,
 		`{"policy":"S3FIFO","hit_rate":null`, `{"policy":"vllm","hit_rate":0.15,`, `{"policy":"Belady","hit_rate":0.3,`,
 		`{"share":0.5,"capacity_tokens":16}`, `{"capacity_tokens":8388608,"hit_rate":0.5}]`,
 		`{"span_s":200,"offered_qps_mean":0.025,"offered_qps_peak_60s":0.05,"peak_to_mean":2}`, `"gpu_hours":{"refused":true`)
@@ -67,13 +67,6 @@ func TestTheIDFollowsTheInputsAndNotTheName(t *testing.T) {
 	}
 	if len(ids) != 5 {
 		t.Errorf("got %v", ids)
-	}
-}
-
-func TestANameStaysText(t *testing.T) {
-	page := report(t, smallSlice(t), Settings{Trace: "[a](b)\n# c\x1b"}).Markdown()
-	if strings.Contains(page, "\n# c") || strings.Contains(page, "\x1b") || !strings.Contains(page, `for \[a\](b)`) || !strings.Contains(page, "TRACE='[a]") {
-		t.Error(page)
 	}
 }
 

@@ -36,6 +36,7 @@ func Evidence(c rows.Certificate) oracle.Evidence {
 	}
 	if len(c.Arms) == 2 {
 		e.Baseline, e.Cached = arm(c.Arms[0]), arm(c.Arms[1])
+		e.Fleet = c.Arms[0].Fleet != nil || c.Arms[1].Fleet != nil
 		e.ControlFailed = text(c.Arms[0].Control) == "failed"
 		if c.Arms[0].PrefixCache == "defeated" {
 			e.Caveats = append(e.Caveats, "The baseline had reuse defeated and the cache still on, so this compares reuse with none.")

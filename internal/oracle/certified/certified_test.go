@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/pairsweep/pairsweep/internal/oracle"
+	"github.com/pairsweep/pairsweep/internal/report"
 	"github.com/pairsweep/pairsweep/internal/trace"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -42,7 +43,7 @@ func TestConversion(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	for _, want := range []string{"| 100.00 | 0.00 to 250.00 |", "95% interval", "Assumption:", "No host tier was measured", `short \*points\*`, "holds a ratio of 1", "reuse defeated"} {
-		if !strings.Contains(r.Markdown(), want) {
+		if !strings.Contains(report.Oracle{Report: r}.Markdown(), want) {
 			t.Errorf("the report lacks %q", want)
 		}
 	}
@@ -50,6 +51,7 @@ func TestConversion(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, spoil := range map[string]func(*rows.Certificate){
+		"several servers":        func(c *rows.Certificate) { c.Arms[1].Fleet = &rows.Fleet{} },
 		"REHEARSAL":              func(c *rows.Certificate) { c.Rehearsal = true },
 		"did not finish (power)": func(c *rows.Certificate) { c.Halted = new(rows.Text("power")) },
 		"bridge collision":       func(c *rows.Certificate) { c.Reconciliation = rows.BridgeCollision },
