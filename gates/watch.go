@@ -9,9 +9,6 @@ import (
 	"github.com/pairsweep/pairsweep/rows"
 )
 
-// maxSampleGap is the longest stretch over which power is interpolated.
-const maxSampleGap = 2 * time.Second
-
 // The bits of NVML's clock reasons that void a point. The software power cap,
 // 0x4, is not among them: it is how a card runs at its set limit.
 const (
@@ -54,11 +51,15 @@ func (w *Watch) Stop() (*rows.Board, []rows.Sample, []rows.Fault) {
 	g.mu.Lock()
 	delete(g.watches, w)
 	g.mu.Unlock()
-	return w.board(), w.samples, w.faults
+	return rows.BoardOf(w.samples), w.samples, w.faults
 }
 
 // add needs the card's mutex.
 func (w *Watch) add(now time.Time, r card.Reading) {
+	// A step of the wall clock must not move a sample. Only it shows a suspended machine, so a long one stays.
+	if n := len(w.samples); n > 0 && r.UTC.Sub(w.samples[n-1].UTC) <= rows.MaxSampleGap {
+		r.UTC = w.samples[n-1].UTC.Add(now.Sub(w.times[n-1]))
+	}
 	w.samples, w.times = append(w.samples, r.Sample), append(w.times, now)
 	g := w.gpu
 	raise := func(cause, detail string) {
@@ -96,38 +97,4 @@ func (w *Watch) add(now time.Time, r card.Reading) {
 	if r.Lost {
 		raise("no answer", ": "+r.Err.Error())
 	}
-}
-
-func (w *Watch) board() *rows.Board {
-	b := &rows.Board{Samples: len(w.samples), EnergyJ: w.integratedJ()}
-	if b.EnergyJ != nil {
-		b.MeanPowerW = new(*b.EnergyJ / w.times[len(w.times)-1].Sub(w.times[0]).Seconds())
-	}
-	// A counter that fell was reset, and one that stood still is not counting.
-	if first, last := w.samples[0].EnergyJ, w.samples[len(w.samples)-1].EnergyJ; first != nil && last != nil && *last > *first {
-		b.CounterEnergyJ = new(*last - *first)
-	}
-	for _, s := range w.samples {
-		if s.TemperatureC != nil && (b.MaxTemperatureC == nil || *s.TemperatureC > *b.MaxTemperatureC) {
-			b.MaxTemperatureC = s.TemperatureC
-		}
-	}
-	return b
-}
-
-// integratedJ applies the trapezoid rule, and is nil when the samples have a gap.
-func (w *Watch) integratedJ() *float64 {
-	joules := 0.0
-	for i := 1; i < len(w.samples); i++ {
-		before, after, span := w.samples[i-1], w.samples[i], w.times[i].Sub(w.times[i-1])
-		// Only the wall clock shows a gap in which the machine was suspended.
-		if before.PowerW == nil || after.PowerW == nil || max(span, after.UTC.Sub(before.UTC)) > maxSampleGap {
-			return nil
-		}
-		joules += (*before.PowerW + *after.PowerW) / 2 * span.Seconds()
-	}
-	if joules == 0 { // no time passed, or a card that reads zero for want of a sensor
-		return nil
-	}
-	return &joules
 }

@@ -259,7 +259,9 @@ func (r *runner) result() *Result {
 
 func (r *runner) seal() (*Result, error) {
 	result := r.result()
-	files, err := report.Files(report.Folder{Protocol: &r.public, Certificate: result.Certificate, Run: result.Run, Rows: os.DirFS(filepath.Join(r.opts.Out, "rows"))})
+	files, err := report.Files(report.Folder{
+		Protocol: &r.public, Certificate: result.Certificate, Run: result.Run, Rows: os.DirFS(r.journal.Dir()), Amendments: r.registration.Amendments,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -163,7 +163,8 @@ func (s *opened) draft(p Proposal, last Amendment, afterData bool) (*amendmentRe
 		return nil, fault.BadInput.Errorf("the amendment changes nothing and flags no rule")
 	case afterData && len(shaping) > 0:
 		return nil, fault.Refused.Errorf("a run under this seal has begun, and its rows cannot be judged again under:%s\n"+
-			"After the data an amendment may change claim, rules, slo, and the sweep's confidence, work_tolerance, max_send_lag and max_slope. "+
+			"After the data an amendment may change claim, rules, writeup, slo, the cells' min_requests and max_spread, "+
+			"and the sweep's confidence, work_tolerance, max_send_lag and max_slope. "+
 			"For anything else, copy the protocol to a new name and seal that", listed(shaping))
 	case afterData:
 		rec.Made = madeAfter

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,7 +31,9 @@ type Amendment struct {
 	// Differences are found by comparing the protocol before and after it, so
 	// they include the defaults that moved with a change.
 	Differences []Difference `json:"differences"`
-	// InstrumentGaps gives, by rule id, why this amendment or an earlier one flags its reading.
+	// Flagged names the rules whose readings it flags as an instrument gap, as they were worded before it.
+	Flagged []string `json:"flagged,omitempty"`
+	// InstrumentGaps gives, by rule id, why a reading under its protocol is flagged. A rule that is reworded sheds its flag.
 	InstrumentGaps map[string]string `json:"instrument_gaps,omitempty"`
 	Attestation
 	// Protocol is the public form under this amendment and all before it.
@@ -65,7 +66,7 @@ type change struct {
 
 // judging matches the settings that only the judge reads, or that it can apply
 // again to stored rows. Every other one shaped the data.
-var judging = regexp.MustCompile(`^(?:claim|rules|slo|sweep\.(?:confidence|work_tolerance|max_send_lag|max_slope))(?:\.|$)`)
+var judging = regexp.MustCompile(`^(?:claim|rules|writeup|slo|cells\.(?:min_requests|max_spread)|sweep\.(?:confidence|work_tolerance|max_send_lag|max_slope))(?:\.|$)`)
 
 func needNewData(ds []Difference) []Difference {
 	return slices.DeleteFunc(slices.Clone(ds), func(d Difference) bool { return judging.MatchString(d.Path) })
@@ -98,11 +99,15 @@ func readAmendment(fsys fs.FS, last Amendment) (Amendment, error) {
 	if err := rec.check(a, last); err != nil {
 		return a, fmt.Errorf("%s: %w", name, err)
 	}
-	a.InstrumentGaps = map[string]string{}
-	for _, id := range rec.InstrumentGap {
-		a.InstrumentGaps[id] = rec.Reason
+	a.Flagged, a.InstrumentGaps = rec.InstrumentGap, map[string]string{}
+	before := last.form.doc.Protocol
+	for _, rule := range a.Protocol.Rules {
+		if before.HasRule(rule) && last.InstrumentGaps[rule.ID] != "" { // a flag keeps its first reason
+			a.InstrumentGaps[rule.ID] = last.InstrumentGaps[rule.ID]
+		} else if slices.Contains(a.Flagged, rule.ID) && (before.HasRule(rule) || !slices.Contains(before.ruleIDs(), rule.ID)) {
+			a.InstrumentGaps[rule.ID] = rec.Reason
+		}
 	}
-	maps.Copy(a.InstrumentGaps, last.InstrumentGaps) // a flag keeps its first reason
 	return a, nil
 }
 

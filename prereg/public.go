@@ -91,7 +91,7 @@ func (t text) privateParts() (parts []string) {
 	case t.key == "mounts":
 		host, _, _ := strings.Cut(v, ":")
 		return []string{v, host}
-	case (t.key == "trace" || t.key == "certificate") && strings.ContainsAny(v, `/\`):
+	case (t.key == "trace" || t.key == "certificate" || t.key == "prefix_file") && strings.ContainsAny(v, `/\`):
 		return []string{v}
 	case t.key == "address" || t.key == "host":
 		parts = remote(v)

@@ -106,3 +106,10 @@ func (p *Protocol) dependencyPath(from Rule, to string, seen map[string]bool) []
 	}
 	return nil
 }
+
+// HasRule reports whether the protocol has a rule of this id with the same two branches.
+func (p *Protocol) HasRule(r Rule) bool {
+	return slices.ContainsFunc(p.Rules, func(own Rule) bool {
+		return own.ID == r.ID && own.Confirmed == r.Confirmed && own.Refuted == r.Refuted
+	})
+}

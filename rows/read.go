@@ -121,17 +121,18 @@ func readMember(in *bufio.Reader, seq int) ([]Request, error) {
 	lines := bufio.NewScanner(member)
 	lines.Buffer(nil, maxRequestBytes)
 	var requests []Request
+	next := 0 // a shard that was lost or stopped leaves gaps
 	for lines.Scan() {
 		var r Request
 		switch err := decodeLine(lines.Bytes(), &r); {
 		case err != nil:
 			return nil, fmt.Errorf("request %d: %w", len(requests), err)
-		case r.Point != seq || r.Index != len(requests):
-			return nil, fmt.Errorf("found point %d index %d where index %d belongs", r.Point, r.Index, len(requests))
-		case r.Index == maxRequests:
+		case r.Point != seq || r.Index < next:
+			return nil, fmt.Errorf("found point %d index %d where index %d or a later one belongs", r.Point, r.Index, next)
+		case r.Index >= maxRequests:
 			return nil, fmt.Errorf("over the limit of %d requests", maxRequests)
 		}
-		requests = append(requests, r)
+		requests, next = append(requests, r), r.Index+1
 	}
 	return requests, lines.Err()
 }

@@ -1,5 +1,58 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
 
-func newVerifyCmd() *cobra.Command { return &cobra.Command{Use: "verify", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/pairsweep/pairsweep/internal/report"
+	"github.com/pairsweep/pairsweep/internal/verify"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+func newVerifyCmd() *cobra.Command {
+	var o verify.Options
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "verify DIR",
+		Short: "Check a run offline, and draw every conclusion again from its requests",
+		Long: `Check a run's checksums, seal, amendments, signatures and timestamps. Then compute
+every point, knee, ratio and verdict again from the per-request rows. DIR is a run
+folder or its rows/ alone. Nothing in it is run. The exit code is 4 if it does not verify.`,
+		Example: "  pairsweep verify run\n  pairsweep verify run/rows --trace builtin:synthetic",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.Progress = progress(cmd)
+			r, err := verify.Folder(cmd.Context(), args[0], o)
+			if asJSON {
+				return errors.Join(err, printJSON(cmd.OutOrStdout(), verification(r, err)))
+			} else if err != nil {
+				return err
+			}
+			_, err = fmt.Fprint(cmd.OutOrStdout(), report.Label(r.Certificate.Rehearsal), "The run verifies.\n\n",
+				report.List("Established", r.Established), report.List("Not established", r.Unshown), r.Readings(), r.Certificate.Receipt(), "\n")
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&o.Trace, "trace", "", "the run's trace, to build its schedules and ceilings again")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+// verified is what verify --json prints.
+type verified struct {
+	Verified       bool              `json:"verified"`
+	Error          string            `json:"error,omitempty"`
+	Established    []string          `json:"established,omitempty"`
+	NotEstablished []string          `json:"not_established,omitempty"`
+	Certificate    *rows.Certificate `json:"certificate,omitempty"`
+	SecondReadings []report.Second   `json:"second_readings,omitempty"`
+}
+
+func verification(r *verify.Result, err error) verified {
+	if err != nil {
+		return verified{Error: err.Error()}
+	}
+	return verified{true, "", r.Established, r.Unshown, &r.Certificate, r.Seconds}
+}

@@ -118,8 +118,11 @@ func setRatio(p *prereg.Protocol, s progress, c *rows.Certificate) {
 	case p.Bench == prereg.BenchHitRate:
 		refuse("a hit-rate run does not look for a knee")
 		return
-	case c.Halted != nil || c.Refused != nil || !s.done:
+	case c.Halted != nil || c.Refused != nil:
 		refuse("the run did not finish: it has %d of the %d registered pairs", len(c.Pairs), p.Sweep.Pairs)
+		return
+	case !s.done:
+		refuse("%s", needsNewRun)
 		return
 	case a.OutputShare != nil && b.OutputShare != nil && math.Abs(*a.OutputShare-*b.OutputShare) > p.Sweep.WorkTolerance:
 		refuse("the arms did different work: %s delivered %.1f%% of the planned output tokens and %s %.1f%%",

@@ -162,16 +162,21 @@ func search(sweep prereg.Sweep, r rungs, g guess, points []*rows.Point) (knee, S
 			voids++
 			continue
 		case rows.Pass:
-			k.pass = p
+			if k.pass == nil || p.Rung > k.pass.Rung {
+				k.pass = p
+			}
 		default:
-			k.fail = p
+			if k.fail == nil || p.Rung < k.fail.Rung {
+				k.fail = p
+			}
 		}
 		decided, voids = decided+1, 0
 	}
 	const irrational = 0.4142 // keeps the rounding off exact halves, where two processors could differ
 	stride := max(1, int(g.spread/r.logStep+irrational)) << min(max(decided-1, 0), 20)
 	switch {
-	case voids > sweep.VoidRepeats:
+	case voids > sweep.VoidRepeats,
+		k.pass != nil && k.fail != nil && k.pass.Rung >= k.fail.Rung: // only points judged again under other limits can cross
 		k.state = rows.KneeUnresolved
 	case decided == 0:
 		return k, r.step(int(math.Floor(r.place(g.logQPS) + irrational)))

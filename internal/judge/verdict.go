@@ -7,14 +7,19 @@ import (
 	"github.com/pairsweep/pairsweep/rows"
 )
 
+// needsNewRun is said of a finished run that is judged again under limits which move a knee away from its points.
+const needsNewRun = "the stored points do not bracket every knee under these limits, so they need a new run"
+
 // verdicts reads the rules. voids holds, by rule, a reason not to read it.
 func verdicts(p *prereg.Protocol, gaps map[string]string, c *rows.Certificate, done bool, voids map[string]string) []rows.Verdict {
 	void := ""
 	switch {
 	case c.Refused != nil:
 		void = "the run was refused"
-	case c.Halted != nil || !done:
+	case c.Halted != nil:
 		void = "the run did not finish"
+	case !done:
+		void = needsNewRun
 	case c.Reconciliation == rows.BridgeCollision && p.Bench == prereg.BenchSweep:
 		void = "cache hits were above what the prompts allow, so the run is not evidence about the trace"
 	}

@@ -58,3 +58,12 @@ func Shell(s string) string {
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
+
+// CSV returns s for a cell that a spreadsheet must not run as a formula.
+func CSV(s string) string {
+	s = Line(s)
+	if text := strings.TrimSpace(s); text != "" && strings.ContainsRune("=+-@", rune(text[0])) {
+		return "'" + s
+	}
+	return s
+}

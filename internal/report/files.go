@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/json"
+	"io"
 	"io/fs"
 
 	"github.com/pairsweep/pairsweep/prereg"
@@ -16,9 +17,18 @@ type Folder struct {
 	Run         rows.Run
 	// Rows is rows/ itself, where the requests are read.
 	Rows fs.FS
+	// Amendments were in force during the run. Seconds are the readings under those made after it.
+	Amendments []prereg.Amendment
+	Seconds    []Second
+}
+
+// FileNames lists what Files returns.
+func FileNames() []string {
+	return []string{rows.CertificateFile, rows.ReceiptFile, rows.ServelinesFile, rows.ParityFile, rows.ResultsFile, rows.ReportFile}
 }
 
 // Files returns, by name, every file of rows/ that follows from the journal and its certificate.
+// verify renders them again, so what it gives for a stored run is part of that run's format.
 func Files(f Folder) (map[string][]byte, error) {
 	c := f.Certificate
 	page, err := f.Page()
@@ -42,4 +52,29 @@ func Files(f Folder) (map[string][]byte, error) {
 		files[name] = append(data, '\n')
 	}
 	return files, nil
+}
+
+// Export is a file for people, written outside the run.
+type Export struct {
+	Name  string
+	Write func(io.Writer) error
+}
+
+// Exports lists the reports, with any second readings, and the CSV files.
+func (f Folder) Exports() []Export {
+	return []Export{
+		{rows.ResultsFile, func(w io.Writer) error {
+			_, err := io.WriteString(w, f.Results())
+			return err
+		}},
+		{rows.ReportFile, func(w io.Writer) error {
+			page, err := f.Page()
+			if err == nil {
+				_, err = w.Write(page)
+			}
+			return err
+		}},
+		{"points.csv", f.PointsCSV},
+		{"requests.csv", f.RequestsCSV},
+	}
 }

@@ -2,4 +2,4 @@ package report
 
 import "github.com/pairsweep/pairsweep/rows"
 
-func fleetSections(rows.Certificate, rows.Run) []section { return nil }
+func fleetSections(rows.Certificate) []section { return nil }

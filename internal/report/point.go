@@ -23,13 +23,16 @@ func why(p rows.Point) string {
 	switch {
 	case p.Void != nil:
 		reasons = append(reasons, *p.Void)
-	case p.Result == rows.Pass:
+	case p.Result == rows.Pass || p.Run != nil:
 	case !p.SLOMet && p.Misses > 0:
 		reasons = append(reasons, fmt.Sprintf("%d of %d missed the SLO", p.Misses, p.Scored))
 	case p.Stationary != nil && !*p.Stationary:
 		reasons = append(reasons, fmt.Sprintf("wait grows %.3f s/s", *p.TTFTSlope))
 	case p.Stationary == nil && len(p.Observed.Faults) == 0:
 		reasons = append(reasons, "too few answers to judge the trend")
+	}
+	if p.Run != nil && p.Run.EarlyStops > 0 {
+		reasons = append(reasons, fmt.Sprintf("%d answers stopped early", p.Run.EarlyStops))
 	}
 	for _, f := range p.Observed.Faults {
 		reasons = append(reasons, string(f.Detail))
@@ -47,6 +50,10 @@ func why(p rows.Point) string {
 func PointLine(p rows.Point) string {
 	line := fmt.Sprintf("pair %d %s at %s/s: %s, TTFT p95 %s ms, hit rate %s",
 		p.Pair, p.Arm, figure(&p.OfferedQPS), p.Result, figure(p.TTFTMs.P95), percent(p.Cache.HitRate))
+	if c := p.Observed.Cell; c != nil && p.Run != nil {
+		line = fmt.Sprintf("%s, %s, %d at once, run %s: %s, TTFT p50 %s ms, %s tokens/s, hit rate %s",
+			p.Arm, c.Shape, c.Level, runName(*c), p.Result, figure(p.TTFTMs.P50), figure(p.Run.TokensPerS), percent(p.Cache.HitRate))
+	}
 	if reason := why(p); reason != "" {
 		line += " (" + reason + ")"
 	}
@@ -55,8 +62,8 @@ func PointLine(p rows.Point) string {
 
 func pointsOf(arm string, points []rows.Point, rehearsal bool) section {
 	s := section{
-		title: Label(rehearsal) + "Points of " + arm, source: rows.PointsFile,
-		head: []string{"pair", "offered/s", "achieved/s", "ok", "TTFT p50 ms", "p95 ms", "lag p99 ms", "hit rate", "result", ""},
+		title: Label(rehearsal) + "Points of " + arm, source: rows.PointsFile + ": offered_qps, achieved_qps, ttft_ms, send_lag_ms, read_lag_ms, cache.hit_rate, result",
+		head: []string{"pair", "offered/s", "achieved/s", "ok", "TTFT p50 ms", "p95 ms", "send lag p99 ms", "read lag p99 ms", "hit rate", "result", "note"},
 	}
 	points = slices.Clone(points)
 	slices.SortStableFunc(points, func(a, b rows.Point) int {
@@ -69,7 +76,7 @@ func pointsOf(arm string, points []rows.Point, rehearsal bool) section {
 		if p.Arm == arm {
 			s.cells = append(s.cells, []string{
 				fmt.Sprint(p.Pair), figure(&p.OfferedQPS), figure(p.AchievedQPS), fmt.Sprintf("%d/%d", p.OK, p.Observed.Planned),
-				figure(p.TTFTMs.P50), figure(p.TTFTMs.P95), figure(p.SendLagMs.P99), percent(p.Cache.HitRate), p.Result, why(p),
+				figure(p.TTFTMs.P50), figure(p.TTFTMs.P95), figure(p.SendLagMs.P99), figure(p.ReadLagMs.P99), percent(p.Cache.HitRate), p.Result, why(p),
 			})
 		}
 	}
@@ -82,7 +89,7 @@ func Point(p rows.Point) string {
 	for _, row := range []struct {
 		name string
 		rows.Quantiles
-	}{{"time to first token", p.TTFTMs}, {"time per output token", p.TPOTMs}, {"end to end", p.E2EMs}, {"send lag", p.SendLagMs}} {
+	}{{"time to first token", p.TTFTMs}, {"time per output token", p.TPOTMs}, {"end to end", p.E2EMs}, {"send lag", p.SendLagMs}, {"read lag", p.ReadLagMs}} {
 		latency.cells = append(latency.cells, []string{row.name, figure(row.P50), figure(row.P95), figure(row.P99)})
 	}
 	result := p.Result

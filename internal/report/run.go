@@ -1,10 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/pairsweep/pairsweep/internal/page"
 	"github.com/pairsweep/pairsweep/internal/plain"
@@ -15,115 +15,83 @@ import (
 // Summary renders a run for a terminal. The result comes last, where the eye rests.
 func Summary(c rows.Certificate, run rows.Run) string {
 	var sections []section
-	if len(run.Points) > 0 {
-		sections = append(armPoints(c, run), knees(c), hitRates(c), doesNotProve(c))
+	switch {
+	case len(run.Points) == 0:
+	case c.Bench == prereg.BenchSharedPrompt:
+		sections = []section{firstTokens(c), cachedTokens(c), flaggedCells(c), crossings(c), doesNotProve(c)}
+	default:
+		sections = slices.Concat(armPoints(c, run), []section{knees(c), hitRates(c)}, fleetSections(c), []section{doesNotProve(c)})
 	}
 	failed := slices.DeleteFunc(slices.Clone(c.Gates), func(g rows.Gate) bool { return !g.Blocks() })
-	return terminal(append(sections, gates(failed), attempts(c), Verdicts(c).section(), result(c))...) + c.Receipt() + "\n"
+	return terminal(append(sections, gates(failed), attempts(c), verdicts(c), result(c))...) + c.Receipt() + "\n"
 }
 
-// body is the sections that RESULTS.md and report.html share.
-func (f Folder) body() []section {
+// body is the sections that RESULTS.md and report.html share. knee has only a figure, and so shows only on the page.
+func (f Folder) body(knee section) []section {
 	c, run := f.Certificate, f.Run
+	var findings, detail []section
+	if c.Bench == prereg.BenchSharedPrompt {
+		findings = []section{firstTokens(c), cachedTokens(c), crossings(c), spreads(c), flaggedCells(c), instrument(c), logCounts(c)}
+		detail = []section{runByRun(c, run)}
+	} else {
+		ladder := section{title: Label(c.Rehearsal) + "First token against load"}
+		findings, detail = []section{ladder.with(f.ladderFigure()), knees(c), knee, hitRates(c).with(f.hitFigure())}, armPoints(c, run)
+	}
 	return slices.Concat(
-		[]section{Verdicts(c).section(), knees(c), hitRates(c), audit(c)},
-		cellSections(c, run), fleetSections(c, run), armPoints(c, run),
-		[]section{engines(c), energy(run), gates(c.Gates), attempts(c), doesNotProve(c), {title: "Receipt", code: []string{c.Receipt()}}},
+		f.readings(), findings, fleetSections(c), []section{doesNotProve(c), energy(run).with(f.powerFigure()), audit(c)}, detail,
+		[]section{engines(c), gates(c.Gates), amendments(f.Amendments), attempts(c), commands(c)},
 	)
+}
+
+func commands(c rows.Certificate) section {
+	return section{
+		title: "To verify and to repeat",
+		prose: []string{
+			"Run these in the folder above rows/. Add --trace to verify the schedules too. To repeat the run, first put " +
+				"your own values in place of any that begin with private- in the copy.",
+		},
+		code: []string{"pairsweep verify rows", "cp rows/protocol.yaml again.yaml && pairsweep run again.yaml --out again", c.Receipt()},
+	}
 }
 
 // Results renders RESULTS.md.
 func (f Folder) Results() string {
 	c := f.Certificate
-	return fmt.Sprintf("# %s%s\n\n%s%s", Label(c.Rehearsal), plain.Markdown(c.Name), markdown(result(c)), markdown(f.body()...))
+	opening := f.opening()
+	if c.Claim != "" {
+		opening.prose = append(opening.prose, "Claim under test: "+c.Claim)
+	}
+	return fmt.Sprintf("# %s%s\n\n%s%s", Label(c.Rehearsal), plain.Markdown(c.Name), markdown(opening), markdown(f.body(section{})...))
+}
+
+func (f Folder) opening() section {
+	s := result(f.Certificate)
+	if len(f.Seconds) > 0 {
+		s.bullets = append(s.bullets, "This is the first reading. The protocol was amended after the data, and a second reading follows it.")
+	}
+	return s
 }
 
 // Page renders report.html.
 func (f Folder) Page() ([]byte, error) {
 	c := f.Certificate
-	return page.Page{Title: Label(c.Rehearsal) + c.Name, Lead: Headline(c), Warnings: result(c).bullets, Sections: html(f.body()...)}.HTML()
-}
-
-// Headline is the result in one sentence.
-func Headline(c rows.Certificate) string {
-	a, b := c.Arms[0].Name, c.Arms[1].Name
-	var text string
-	switch r := c.KneeRatio; {
-	case c.Refused != nil:
-		text = fmt.Sprintf("The run was refused: %s.", strings.TrimSuffix(string(*c.Refused), "."))
-	case c.Halted != nil:
-		text = fmt.Sprintf("The run stopped early, and has no ratio or verdict: %s.", strings.TrimSuffix(string(*c.Halted), "."))
-	case c.Bench == prereg.BenchHitRate:
-		text = fmt.Sprintf("%s hit %s of its prompt tokens, against the oracle's %s and a ceiling of %s: %s.",
-			b, percent(c.Arms[1].Cache.HitRate), percent(c.Arms[1].Cache.OracleHitRate), percent(c.Arms[1].Cache.Ceiling), c.Reconciliation)
-	case r == nil && c.KneeRatioBound != nil:
-		text = fmt.Sprintf("No knee ratio: %s. In every pair, %s over %s lay %s.", *c.KneeRatioReason, b, a, within(*c.KneeRatioBound))
-	case r == nil:
-		text = fmt.Sprintf("No knee ratio: %s.", *c.KneeRatioReason)
-	case r.Lo == nil:
-		text = fmt.Sprintf("Knee ratio, %s over %s: %.3f, with no interval (%d of the 3 pairs that one needs).", b, a, r.Estimate, r.Pairs)
-	default:
-		text = fmt.Sprintf("Knee ratio, %s over %s: %.3f (%.4g%% interval %s, %d pairs).",
-			b, a, r.Estimate, 100*r.Confidence, strings.Replace(rows.Bracket{Lo: r.Lo, Hi: r.Hi}.Span(), "..", " to ", 1), r.Pairs)
+	knee, err := f.kneeSection()
+	if err != nil {
+		return nil, err
 	}
-	if c.Exploratory && !c.Rehearsal {
-		text = "Exploratory, with no seal. " + text
+	p := page.Page{
+		Title: Label(c.Rehearsal) + c.Name, Lead: headline(c), Warnings: f.opening().bullets, Sections: html(f.body(knee)...),
+		Facts: slices.DeleteFunc([]page.Fact{
+			{Name: "Claim under test", Value: c.Claim}, {Name: "Run", Value: c.RunID},
+			{Name: "Time at work", Value: Duration(time.Duration(c.Hours * float64(time.Hour)))},
+			{Name: "Cost", Value: show("$%.2f", c.CostUSD)}, {Name: "Seal", Value: *cmp.Or(c.SealSHA256, new("none"))},
+		}, func(fact page.Fact) bool { return fact.Value == "" || fact.Value == unknown }),
+		Footer: fmt.Sprintf("Written from the rows by pairsweep %s, under %s.", c.ToolVersion, c.Method),
 	}
-	return Label(c.Rehearsal) + text
-}
-
-func within(b rows.Bracket) string {
-	lo, hi, _ := strings.Cut(b.Span(), "..")
-	switch {
-	case hi == "":
-		return "above " + lo
-	case lo == "":
-		return "below " + hi
+	if c.Rehearsal {
+		p.Banner = rows.Rehearsal + ": a simulated engine. Nothing on this page was measured on hardware."
 	}
-	return "between " + lo + " and " + hi
-}
-
-func result(c rows.Certificate) section {
-	s := section{prose: []string{Headline(c)}}
-	for _, f := range c.Flags {
-		s.bullets = append(s.bullets, "Flag "+f.ID+": "+f.Text)
-	}
-	return s
-}
-
-// Reading is a titled list of verdicts.
-type Reading struct {
-	Title    string
-	Verdicts []rows.Verdict
-}
-
-// Verdicts returns a certificate's own reading.
-func Verdicts(c rows.Certificate) Reading {
-	return Reading{Label(c.Rehearsal) + "Verdicts", c.Verdicts}
-}
-
-func (r Reading) section() section {
-	s := section{title: r.Title, source: "certificate.json: verdicts", head: []string{"rule", "verdict", "what it read"}}
-	for _, v := range r.Verdicts {
-		var notes []string
-		for _, name := range slices.Sorted(maps.Keys(v.Values)) {
-			switch value := v.Values[name].(type) {
-			case nil:
-				notes = append(notes, name+" is unknown")
-			case float64:
-				notes = append(notes, fmt.Sprintf("%s = %.6g", name, value))
-			default:
-				notes = append(notes, fmt.Sprintf("%s = %v", name, value))
-			}
-		}
-		for _, note := range [][2]string{{"", v.Reason}, {"authorises ", v.Authorises}, {"instrument gap: ", v.InstrumentGap}} {
-			if note[1] != "" {
-				notes = append(notes, note[0]+note[1])
-			}
-		}
-		s.cells = append(s.cells, []string{v.ID, v.Word(), strings.Join(notes, "; ")})
-	}
-	return s
+	return p.HTML()
 }
 
 func armPoints(c rows.Certificate, run rows.Run) []section {
@@ -143,6 +111,7 @@ func knees(c rows.Certificate) section {
 		title: Label(c.Rehearsal) + "Knees, in requests/s: highest pass to lowest fail", source: "certificate.json: arms[].knees, pairs",
 		head: []string{"pair", "first", a.Name, "in overload", b.Name, "in overload", "ratio"},
 	}
+	s.figures = []page.Figure{ratioFigure(c)}
 	knee := func(k rows.Knee) string {
 		switch k.State {
 		case rows.KneeFound:

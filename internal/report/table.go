@@ -30,6 +30,11 @@ type section struct {
 	figures []page.Figure
 }
 
+func (s section) with(f page.Figure) section {
+	s.figures = append(s.figures, f)
+	return s
+}
+
 func (s section) empty() bool { return len(s.prose)+len(s.bullets)+len(s.cells)+len(s.code) == 0 }
 
 func terminal(sections ...section) string {

@@ -1,0 +1,40 @@
+// Package alarm wakes a goroutine on time.
+//
+// On Linux an idle Go program sleeps in epoll_wait, which counts in whole
+// milliseconds, so its timers fire up to a millisecond late. An Alarm still
+// waits on an ordinary timer, which keeps virtual time working, and sets a
+// kernel timer beside it whose only job is to end that sleep.
+package alarm
+
+import (
+	"context"
+	"time"
+)
+
+// Alarm serves one goroutine at a time.
+type Alarm struct {
+	timer *time.Timer
+	bell  bell
+}
+
+// New returns an alarm, which must be closed.
+func New() *Alarm { return &Alarm{timer: time.NewTimer(0), bell: newBell()} }
+
+// Until blocks until a time, and reports false if ctx has ended.
+func (a *Alarm) Until(ctx context.Context, due time.Time) bool {
+	if wait := time.Until(due); wait > 0 {
+		a.timer.Reset(wait)
+		a.bell.ringIn(wait) // set second, so that it finds the timer due
+		select {
+		case <-a.timer.C:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// Close releases the timers.
+func (a *Alarm) Close() {
+	a.timer.Stop()
+	a.bell.close()
+}

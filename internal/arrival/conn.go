@@ -1,0 +1,167 @@
+// Package arrival tells when the bytes of a TCP connection arrived, as opposed
+// to when the program got round to reading them.
+//
+// Each read gets a Span. Its late end is the kernel's receive timestamp on Linux,
+// and the time of the read elsewhere. A timestamp is that of the read's last
+// bytes and says nothing of the others, so the early end comes from a Watch,
+// which keeps checking that the sockets are empty.
+//
+// The build tag "portable" selects on Linux what other systems use.
+package arrival
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Span is when the bytes of one read arrived.
+type Span struct {
+	// None of them arrived before Earliest, and all had by Latest.
+	Earliest, Latest time.Time
+	// Stamped is set when Latest is the kernel's time for the last bytes that the socket held.
+	Stamped bool
+	// Backlog is the bytes read since the socket was last empty, these included.
+	Backlog int
+	// More is set when the read may have left bytes behind. Latest may then be theirs.
+	More bool
+}
+
+// Conn is a TCP connection that times its reads.
+type Conn struct {
+	net.Conn
+	raw     syscall.RawConn
+	fd      int
+	watch   *Watch
+	closing sync.Once
+
+	mu       sync.Mutex
+	exchange *Exchange
+	last     Span
+	// emptyAt is when the socket was last known to hold nothing.
+	emptyAt time.Time
+	// lowWater is how many bytes the kernel gathers before it wakes a reader, or 0 for any.
+	lowWater int
+	// gathered is set once the read deadline has been used to end a gathering.
+	gathered bool
+}
+
+// Unwrap returns the Conn under any layers of TLS, or nil if there is none.
+func Unwrap(c net.Conn) *Conn {
+	for {
+		switch layer := c.(type) {
+		case *Conn:
+			return layer
+		case interface{ NetConn() net.Conn }:
+			c = layer.NetConn()
+		default:
+			return nil
+		}
+	}
+}
+
+// Read reads as any connection does, and notes the Span.
+func (c *Conn) Read(p []byte) (n int, err error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	attempt := func(uintptr) (done bool) {
+		n, err = c.receive(p)
+		return !errors.Is(err, syscall.EAGAIN)
+	}
+	for {
+		switch waitErr := c.raw.Read(attempt); {
+		case errors.Is(waitErr, os.ErrDeadlineExceeded) && c.stopGathering():
+		case waitErr != nil:
+			return 0, waitErr
+		case err != nil:
+			return 0, &net.OpError{Op: "read", Net: "tcp", Source: c.LocalAddr(), Addr: c.RemoteAddr(), Err: err}
+		case n == 0:
+			return 0, io.EOF
+		default:
+			return n, nil
+		}
+	}
+}
+
+// receive makes one read that does not block.
+func (c *Conn) receive(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	quietAt, before := c.watch.quietAt(c.fd), time.Now()
+	n, stamp, err := receive(c.fd, p)
+	if errors.Is(err, syscall.EAGAIN) {
+		c.emptyAt, c.last.More = before, false
+		c.gather(c.exchange.wanted)
+	}
+	if err != nil || n == 0 {
+		return 0, err
+	}
+
+	span := Span{Earliest: c.emptyAt, Latest: time.Now(), Backlog: n, More: n == len(p)}
+	// The stamp is on the wall clock. One outside the exchange means that the clock was set.
+	if at := span.Latest.Add(stamp.Sub(span.Latest)); !stamp.IsZero() && !at.After(span.Latest) && !at.Before(c.exchange.began) {
+		span.Latest, span.Stamped = at, true
+	}
+	if c.last.More {
+		span.Earliest, span.Backlog = c.last.Earliest, c.last.Backlog+n
+	} else if quietAt.After(span.Earliest) && (span.Stamped || c.lowWater == 0) {
+		// A socket that is gathering looks quiet while it fills. Only a stamp makes up for that.
+		span.Earliest = quietAt
+	}
+	if span.Earliest.After(span.Latest) { // a packet is stamped just before it is queued
+		span.Earliest = span.Latest
+	}
+	if !span.More {
+		c.emptyAt = before
+	}
+	c.last, c.exchange.last = span, span
+	return n, nil
+}
+
+// MaxGather is the longest that bytes are left unread to gather.
+const MaxGather = 100 * time.Millisecond
+
+// gather sets how many bytes wake the reader. If that fails, any do, and nothing is lost.
+func (c *Conn) gather(bytes int) {
+	if bytes == 0 && c.lowWater == 0 {
+		return
+	}
+	var deadline time.Time
+	if c.lowWater = bytes; bytes > 0 {
+		deadline, c.gathered = time.Now().Add(MaxGather), true
+	}
+	_ = c.SetReadDeadline(deadline)
+	_ = c.raw.Control(func(fd uintptr) {
+		_ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, max(bytes, 1))
+	})
+}
+
+// stopGathering reports whether a deadline that passed was this package's own.
+func (c *Conn) stopGathering() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.exchange.wanted = 0
+	c.gather(0)
+	return c.gathered
+}
+
+// Write writes as any connection does, and notes when an exchange first did.
+func (c *Conn) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	if c.exchange.wrote.IsZero() {
+		c.exchange.wrote = time.Now()
+	}
+	c.mu.Unlock()
+	return c.Conn.Write(p)
+}
+
+// Close closes the connection.
+func (c *Conn) Close() error {
+	c.closing.Do(func() { c.watch.forget(c.fd) })
+	return c.Conn.Close()
+}

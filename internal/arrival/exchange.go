@@ -1,0 +1,65 @@
+package arrival
+
+import (
+	"context"
+	"time"
+)
+
+// Exchange is one request and its reply. What it says stays true after its
+// connection has gone on to the next.
+type Exchange struct {
+	conn         *Conn
+	began, wrote time.Time
+	last         Span
+	wanted       int
+}
+
+// Begin starts an exchange, before its request is written. The connection's
+// read deadline is then the package's own. Each Begin needs one End.
+func (c *Conn) Begin() *Exchange {
+	c.watch.begin()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.exchange = &Exchange{conn: c, began: time.Now()}
+	c.emptyAt, c.last = c.exchange.began, Span{}
+	c.gather(0)
+	return c.exchange
+}
+
+// End lets the Watch rest, once no exchange is left.
+func (e *Exchange) End() { e.conn.watch.end() }
+
+// Wrote is when the request's first bytes were handed to the kernel, or zero if none were.
+func (e *Exchange) Wrote() time.Time {
+	e.conn.mu.Lock()
+	defer e.conn.mu.Unlock()
+	return e.wrote
+}
+
+// Last is the Span of the latest read.
+func (e *Exchange) Last() Span {
+	e.conn.mu.Lock()
+	defer e.conn.mu.Unlock()
+	return e.last
+}
+
+// Gather lets a read wait up to MaxGather for so many bytes, which saves waking
+// for each packet. Zero ends that. It does nothing where reads have no stamps.
+func (e *Exchange) Gather(bytes int) {
+	e.conn.mu.Lock()
+	defer e.conn.mu.Unlock()
+	if e.wanted = 0; e.last.Stamped {
+		e.wanted = bytes
+	}
+}
+
+type unhurriedKey struct{}
+
+// Unhurried marks requests whose end nothing is waiting for, as in an open loop.
+// Their replies may be gathered: they are timed as exactly, and noticed later.
+func Unhurried(ctx context.Context) context.Context {
+	return context.WithValue(ctx, unhurriedKey{}, true)
+}
+
+// IsUnhurried reports whether ctx comes from Unhurried.
+func IsUnhurried(ctx context.Context) bool { return ctx.Value(unhurriedKey{}) != nil }

@@ -1,0 +1,77 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// headline is the result in one sentence, with the rules' verdicts and the ids of its flags.
+func headline(c rows.Certificate) string {
+	text := finding(c)
+	if c.Refused == nil && c.Halted == nil {
+		for _, v := range c.Verdicts {
+			text += "; " + v.ID + " " + v.Word()
+		}
+	}
+	if len(c.Flags) > 0 {
+		text += "; flagged " + flagIDs(c.Flags)
+	}
+	if c.Exploratory && !c.Rehearsal {
+		text = "Exploratory, with no seal: " + text
+	}
+	return Label(c.Rehearsal) + text + "."
+}
+
+func finding(c rows.Certificate) string {
+	switch {
+	case c.Refused != nil:
+		return "The run was refused: " + strings.TrimSuffix(string(*c.Refused), ".")
+	case c.Halted != nil:
+		return "The run stopped early, and has no ratio or verdict: " + strings.TrimSuffix(string(*c.Halted), ".")
+	case c.Bench == prereg.BenchSharedPrompt:
+		return cellHeadline(c)
+	}
+	a, b, cache := c.Arms[0].Name, c.Arms[1].Name, c.Arms[1].Cache
+	switch r := c.KneeRatio; {
+	case c.Bench == prereg.BenchHitRate:
+		return fmt.Sprintf("%s hit %s of its prompt tokens, against the oracle's %s and a ceiling of %s: %s",
+			b, percent(cache.HitRate), percent(cache.OracleHitRate), percent(cache.Ceiling), c.Reconciliation)
+	case r == nil && c.KneeRatioBound != nil:
+		return fmt.Sprintf("No knee ratio: %s; in every pair, %s over %s lay %s", *c.KneeRatioReason, b, a, within(*c.KneeRatioBound))
+	case r == nil:
+		return "No knee ratio: " + *c.KneeRatioReason
+	case r.Lo == nil:
+		return fmt.Sprintf("Knee ratio, %s over %s: %.3f, with no interval (%d of the 3 pairs that one needs)", b, a, r.Estimate, r.Pairs)
+	default:
+		return fmt.Sprintf("Knee ratio, %s over %s: %.3f (%.4g%% interval %s, %d pairs)", b, a, r.Estimate, 100*r.Confidence,
+			strings.Replace(rows.Bracket{Lo: r.Lo, Hi: r.Hi}.Span(), "..", " to ", 1), r.Pairs)
+	}
+}
+
+func within(b rows.Bracket) string {
+	lo, hi, _ := strings.Cut(b.Span(), "..")
+	switch {
+	case hi == "":
+		return "above " + lo
+	case lo == "":
+		return "below " + hi
+	}
+	return "between " + lo + " and " + hi
+}
+
+// result is the headline with all that must go wherever it goes.
+func result(c rows.Certificate) section {
+	s := section{prose: []string{headline(c)}}
+	for _, f := range c.Flags {
+		s.bullets = append(s.bullets, "Flag "+f.ID+": "+f.Text)
+	}
+	if c.Writeup != nil {
+		for _, condition := range c.Writeup.Conditions {
+			s.bullets = append(s.bullets, "Condition on "+condition.Figure+": "+condition.Text)
+		}
+	}
+	return s
+}

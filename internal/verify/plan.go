@@ -1,0 +1,164 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/loadgen"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// plan is what each request should have been. With a trace it is built again.
+// Without one it is learnt from the first point that shows it, since every point
+// of a run sends the same slice, and every point of a pair on the same schedule.
+type plan struct {
+	protocol *prereg.Protocol
+	// work is nil without a trace.
+	work *loadgen.Workload
+	// tokens is by index, and so is the pair's schedule, at one request a second.
+	tokens   []plannedTokens
+	pair     int
+	schedule loadgen.Schedule
+	// scheduleQPS is the rate at which each place of a learnt schedule was read, which bounds its rounding.
+	scheduleQPS []float64
+}
+
+// plannedTokens has a reusable of -1 until an arm that allows reuse has shown it.
+type plannedTokens struct{ prompt, output, reusable int }
+
+func (c *checker) planFrom(ctx context.Context, o Options) (*plan, error) {
+	p, served := &plan{protocol: c.Protocol}, c.Run.Workload()
+	switch {
+	case served == nil && o.Trace != "":
+		return nil, fault.BadInput.Errorf("the run replayed no trace: leave out --trace")
+	case served == nil:
+		return p, nil
+	case o.Trace == "":
+		c.unshown("That the prompts and their reuse are the trace's: give --trace to build the schedules and ceilings again.")
+		return p, nil
+	}
+	spec := c.Protocol.Workload
+	spec.Trace = o.Trace
+	slice, err := loadgen.ReadSlice(ctx, spec, c.Protocol.Seed, o.Progress)
+	if err != nil {
+		return nil, err
+	}
+	if slice.Digest() != served.TraceSHA256 {
+		return nil, fmt.Errorf("%s: workload.trace_sha256 is %.64s, and the slice of %s has the digest %s", rows.EventsFile, served.TraceSHA256, o.Trace, slice.Digest())
+	}
+	if p.work, err = slice.Workload(spec, *cmp.Or(served.LimitTokens, new(0)), served.Form == "token_ids"); err != nil {
+		return nil, fmt.Errorf("%s: the workload cannot be built again: %s", rows.EventsFile, err.Error())
+	}
+	rebuilt, err := p.work.Audit("verify", served.Audit.CapacityTokens)
+	if err == nil {
+		err = same("workload", *served, rebuilt)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s", rows.EventsFile, err.Error())
+	}
+	c.shown("The schedules, prompt lengths, ceilings and the oracle's hits are those of the trace %s.", slice.Digest())
+	return p, nil
+}
+
+func (p *plan) check(point rows.Point, boot rows.Boot, requests []rows.Request) error {
+	if len(requests) > point.Observed.Planned {
+		return fmt.Errorf("it has %d requests, and %d were planned", len(requests), point.Observed.Planned)
+	}
+	if point.Pair != p.pair {
+		if p.pair, p.schedule, p.scheduleQPS = point.Pair, nil, nil; p.work != nil {
+			p.schedule = p.work.Schedule(p.protocol.Seed, point.Pair)
+		}
+	}
+	arm := p.protocol.Arms[slices.IndexFunc(p.protocol.Arms, func(a prereg.Arm) bool { return a.Name == boot.Arm })]
+	var hits []int
+	if o, line := point.Observed.Oracle, boot.Serveline; p.work != nil && o != nil && o.CapacityTokens != nil {
+		if line.BlockSize == nil || *line.BlockSize < 1 || line.CapacityTokens == nil || *line.CapacityTokens != *o.CapacityTokens || *o.CapacityTokens < 1 {
+			return errors.New("its oracle is not for the cache that the boot read back")
+		}
+		hits = p.work.PredictHits(max(*line.BlockSize, *cmp.Or(line.CacheStep, new(0))), *o.CapacityTokens)
+	}
+	for n, r := range requests {
+		if r.Index != n && len(point.Observed.Shards) == 0 {
+			return fmt.Errorf("request %d is missing", n)
+		}
+		err := cmp.Or(sane(r, point.Observed.Planned), p.checkTime(point, r))
+		if cells := p.protocol.Cells; err == nil && (cells == nil || cells.OnTrace()) {
+			err = p.checkTokens(r, arm.PrefixCache == prereg.CacheDefeated)
+		}
+		if err == nil && hits != nil && (r.OracleTokens == nil || *r.OracleTokens != hits[r.Index]) {
+			err = fmt.Errorf("oracle_tokens should be %d", hits[r.Index])
+		}
+		if err != nil {
+			return fmt.Errorf("request %d: %w", n, err)
+		}
+	}
+	return nil
+}
+
+func sane(r rows.Request, planned int) error {
+	switch {
+	case r.Index >= planned:
+		return fmt.Errorf("index is %d, and %d were planned", r.Index, planned)
+	case r.EndMs < 0 || r.TTFTMs != nil && (*r.TTFTMs < 0 || *r.TTFTMs > r.EndMs):
+		return errors.New("ttft_ms must lie between 0 and end_ms")
+	}
+	return nil
+}
+
+// checkTime ties a point's rate to the times of its requests.
+func (p *plan) checkTime(point rows.Point, r rows.Request) error {
+	const roundingMs = 0.002
+	if point.Observed.Cell != nil { // a closed loop has no schedule
+		return nil
+	}
+	qps, slack := point.OfferedQPS, roundingMs
+	if p.work == nil {
+		if r.Index > len(p.schedule) { // those before it were lost with a shard
+			return nil
+		}
+		if r.Index == len(p.schedule) {
+			at := r.PlannedMs / 1000 * qps
+			if r.Index == 0 || r.Index == point.Observed.Planned-1 { // every schedule's mean rate is exact
+				at = float64(r.Index)
+			}
+			p.schedule, p.scheduleQPS = append(p.schedule, at), append(p.scheduleQPS, qps)
+		}
+		slack += roundingMs * p.scheduleQPS[r.Index] / qps
+	}
+	if want := p.schedule[r.Index] / qps * 1000; math.Abs(r.PlannedMs-want) > slack+tolerance*want {
+		return fmt.Errorf("planned_ms is %.3f, and the pair's schedule at %.6g requests/s gives %.3f", r.PlannedMs, qps, want)
+	}
+	return nil
+}
+
+func (p *plan) checkTokens(r rows.Request, defeated bool) error {
+	var want plannedTokens
+	switch {
+	case p.work != nil:
+		row := p.work.Planned(r.Index, false)
+		want = plannedTokens{row.PlannedPromptTokens, row.PlannedOutputTokens, row.ReusableTokens}
+	case r.Index > len(p.tokens):
+		return nil
+	default:
+		if r.Index == len(p.tokens) {
+			p.tokens = append(p.tokens, plannedTokens{r.PlannedPromptTokens, r.PlannedOutputTokens, -1})
+		}
+		if known := &p.tokens[r.Index]; known.reusable < 0 && !defeated {
+			known.reusable = r.ReusableTokens
+		}
+		want = p.tokens[r.Index]
+	}
+	if defeated {
+		want.reusable = 0
+	}
+	if got := (plannedTokens{r.PlannedPromptTokens, r.PlannedOutputTokens, r.ReusableTokens}); got != want {
+		return fmt.Errorf("planned_prompt_tokens, planned_output_tokens and reusable_tokens are %v, and should be %v", got, want)
+	}
+	return nil
+}

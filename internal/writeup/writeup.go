@@ -1,0 +1,180 @@
+// Package writeup holds a Markdown page to the terms on which a run may be
+// quoted: phrases that it may not use, and words that must stand beside a figure.
+//
+// It reads words and numbers, not meaning. A figure is found by its value, so
+// one that the author has derived from it is not.
+package writeup
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Terms are what a run asks of a page.
+type Terms struct {
+	Figures   []Figure
+	Forbidden []string
+	// Original is the run's own report. A passage copied whole from it is not searched for forbidden phrases.
+	Original string
+}
+
+// Figure is one value of a run, with what must go with it.
+type Figure struct {
+	Name  string
+	Value float64
+	Unit  Unit
+	// Words, if set, quote it in place of a number when a passage has them all.
+	Words []string
+	// Subject, such as an arm's name, tells apart figures of one value. A number
+	// passes if it is a fair quotation of any figure with a subject that it could mean.
+	Subject string
+	Needs   []Need
+	// NoHeading, if set, is why it may not stand in a heading.
+	NoHeading string
+}
+
+// Need is a flag or a condition.
+type Need struct {
+	// Label names it. A page meets it with the words of Text, or of Short if there is one.
+	Label, Text, Short string
+	// Anywhere lets it stand anywhere on the page, and not only beside the figure.
+	Anywhere bool
+}
+
+// The kinds of Finding.
+const (
+	ForbiddenPhrase = "forbidden_phrase"
+	Missing         = "missing"
+	InHeading       = "in_heading"
+)
+
+// Finding is one place where a page breaks the terms.
+type Finding struct {
+	Line    int    `json:"line"`
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+	// Need is set when the kind is Missing.
+	Need Need `json:"-"`
+}
+
+// Check returns the findings on a page, by line, and how many quotations of figures it looked at.
+func (t Terms) Check(page string) (findings []Finding, quoted int) {
+	c := checker{Terms: t, passages: passages(page), own: map[string]bool{}, said: map[Need]bool{}, wordings: map[Need][][]string{}}
+	if len(t.Forbidden) > 0 {
+		for _, p := range passages(t.Original) {
+			c.own[p.key()] = true
+		}
+	}
+	for _, f := range t.Figures {
+		for _, n := range f.Needs {
+			if c.wordings[n] == nil {
+				c.wordings[n] = [][]string{phrase(n.Text), phrase(n.Short)}
+				c.said[n] = n.Anywhere && slices.ContainsFunc(c.passages, func(p *passage) bool { return c.has(p, n) })
+			}
+		}
+	}
+	for _, p := range c.passages {
+		c.check(p)
+	}
+	slices.SortStableFunc(c.findings, func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) })
+	return slices.Compact(c.findings), c.quoted
+}
+
+type checker struct {
+	Terms
+	passages []*passage
+	own      map[string]bool
+	// said holds the needs that the page meets as a whole, or has been told of once.
+	said     map[Need]bool
+	wordings map[Need][][]string
+	findings []Finding
+	quoted   int
+}
+
+func (c *checker) check(p *passage) {
+	// A flag or condition may itself hold a number or a forbidden phrase.
+	required := make([]bool, len(p.words))
+	for _, wordings := range c.wordings {
+		for _, at := range p.find(wordings[0]) {
+			for i := range wordings[0] {
+				required[at+i] = true
+			}
+		}
+	}
+	if !c.own[p.key()] {
+		for _, forbidden := range c.Forbidden {
+			words := phrase(forbidden)
+			for _, at := range p.find(words) {
+				if slices.Contains(required[at:at+len(words)], false) {
+					c.findings = append(c.findings, Finding{Line: p.words[at].line, Kind: ForbiddenPhrase, Message: fmt.Sprintf("the phrase %q is forbidden", forbidden)})
+				}
+			}
+		}
+	}
+	for i, w := range p.words {
+		if q, ok := p.quote(i); ok && !required[i] {
+			c.judge(p, w.line, q.text, func(f Figure) bool { return f.Words == nil && q.matches(f.Value, f.Unit) })
+		}
+	}
+	c.judge(p, p.words[0].line, "this passage", func(f Figure) bool {
+		return f.Words != nil && !slices.ContainsFunc(f.Words, func(w string) bool { return p.find(phrase(w)) == nil })
+	})
+}
+
+// judge looks at one quotation, which could mean any figure that matches.
+func (c *checker) judge(p *passage, line int, text string, matches func(Figure) bool) {
+	var strict, alike, named []Figure
+	for _, f := range c.Figures {
+		switch {
+		case !matches(f):
+		case f.Subject == "":
+			strict = append(strict, f)
+		case p.find(phrase(f.Subject)) != nil:
+			named = append(named, f)
+		default:
+			alike = append(alike, f)
+		}
+	}
+	if len(named) > 0 {
+		alike = named
+	}
+	if len(alike) > 0 {
+		strict = append(strict, slices.MinFunc(alike, func(a, b Figure) int {
+			return len(c.faults(p, line, text, a)) - len(c.faults(p, line, text, b))
+		}))
+	}
+	c.quoted += min(len(strict), 1)
+	var told []Need
+	for _, f := range strict {
+		for _, fault := range c.faults(p, line, text, f) {
+			if fault.Kind != Missing || !slices.Contains(told, fault.Need) {
+				c.findings, told = append(c.findings, fault), append(told, fault.Need)
+				c.said[fault.Need] = fault.Need.Anywhere
+			}
+		}
+	}
+}
+
+func (c *checker) faults(p *passage, line int, text string, f Figure) (list []Finding) {
+	if p.heading && f.NoHeading != "" {
+		list = append(list, Finding{Line: line, Kind: InHeading, Message: fmt.Sprintf("%s quotes %s, which is not for a headline: %s", text, f.Name, f.NoHeading)})
+	}
+	for _, n := range f.Needs {
+		if c.said[n] || c.has(p, n) || slices.ContainsFunc(p.beside, func(other *passage) bool { return c.has(other, n) }) {
+			continue
+		}
+		where := "beside it"
+		if n.Anywhere {
+			where = "on the page"
+		}
+		label := strings.ToLower(n.Label[:1]) + n.Label[1:]
+		list = append(list, Finding{line, Missing, fmt.Sprintf("%s quotes %s without the %s %s: %s", text, f.Name, label, where, n.Text), n})
+	}
+	return list
+}
+
+func (c *checker) has(p *passage, n Need) bool {
+	return slices.ContainsFunc(c.wordings[n], func(words []string) bool { return p.find(words) != nil })
+}
