@@ -1,7 +1,7 @@
 # Variables of `make sprint53`. Each is handed to the binary as it is.
 #   URL, URL_B   running engines
 #   MODEL        a model to boot in containers, or to ask a URL for
-#   ENGINE       vllm, ollama, llamacpp or openai
+#   ENGINE       vllm, sglang, ollama, llamacpp or openai
 #   IMAGE        another image to boot
 #   TRACE        your trace
 #   BUDGET       time to spend, such as 45m or 8h

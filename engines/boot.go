@@ -231,6 +231,11 @@ func (e *Engine) read(ctx context.Context, model listedModel) error {
 	if err := e.dialect.read(ctx, e, model); err != nil {
 		return err
 	}
+	if e.arm.Fleet != nil {
+		if err := e.readFleet(ctx); err != nil {
+			return err
+		}
+	}
 	if e.dialect.watch != nil {
 		e.watcher = e.dialect.watch(e)
 	}

@@ -14,7 +14,7 @@ import (
 // dialects lists every kind of engine. A server given by URL is offered to them
 // in this order, so the one that takes any server comes last.
 func dialects() []dialect {
-	return []dialect{vllm(), simulated(), llamacpp(), ollama(), openai()}
+	return []dialect{vllm(), simulated(), sglang(), llamacpp(), ollama(), openai()}
 }
 
 // dialect says how to launch, ask and read back one kind of engine.

@@ -1,4 +1,4 @@
-// Package engines starts, asks and stops what is measured: a dialect (vllm,
+// Package engines starts, asks and stops what is measured: a dialect (vllm, sglang,
 // ollama, llamacpp, openai, sim) on a runtime (a container, a process, this
 // process, or a URL).
 //
@@ -18,6 +18,7 @@ import (
 	"github.com/pairsweep/pairsweep/engines/internal/host"
 	"github.com/pairsweep/pairsweep/engines/internal/weights"
 	"github.com/pairsweep/pairsweep/engines/internal/wire"
+	fleetsource "github.com/pairsweep/pairsweep/internal/fleet/source"
 	"github.com/pairsweep/pairsweep/internal/plain"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -98,7 +99,7 @@ type Engine struct {
 	model     string
 	serveline rows.Serveline
 	// fleet is set on an arm of several servers.
-	fleet *fleet
+	fleet *fleetsource.Live
 	// loaded is the model as an engine that loads on demand first listed it.
 	loaded *loadedModel
 

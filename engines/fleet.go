@@ -1,4 +1,76 @@
 package engines
 
-// fleet is the servers behind an arm's router.
-type fleet struct{}
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/fleet"
+	fleetsource "github.com/pairsweep/pairsweep/internal/fleet/source"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// readFleet finds the servers behind the arm's router, all of which must answer.
+// What they say replaces what the router passed on, which was one server's word.
+func (e *Engine) readFleet(ctx context.Context) error {
+	spec := *e.arm.Fleet
+	web, err := fleetsource.NewWeb(spec.CAFile, e.options.Dial)
+	if err != nil {
+		return err
+	}
+	live, err := fleetsource.NewLive(spec, web)
+	if err != nil {
+		return err
+	}
+	if live.RouterToken, err = fleetsource.Token(spec.TokenEnv); err != nil {
+		return err
+	}
+	live.ServerToken, _ = apiKey(e.arm) // attaching has checked it
+	live.Tell = func(line string) { e.options.say("%s", line) }
+	reading, silent, err := live.Read(ctx)
+	if err = errors.Join(err, silent); err != nil {
+		return fault.BadInput.Wrap(fmt.Errorf("its fleet: %s", err.Error()))
+	}
+	gauges := func(key string) (values []float64) {
+		for _, s := range reading.Servers {
+			if v, ok := s.Gauges[key]; ok {
+				values = append(values, v)
+			}
+		}
+		if slices.Sort(values); len(values) < len(reading.Servers) {
+			return nil
+		}
+		return slices.Compact(values)
+	}
+	s := &e.serveline
+	s.Servers, s.CachePolicy, s.PrefixCache, s.BlockSize, s.CapacityTokens = len(reading.Servers), "", nil, nil, nil
+	if on := gauges(fleet.Caching); len(on) == 1 {
+		s.PrefixCache = new(on[0] == 1)
+	}
+	if sizes := gauges(fleet.BlockSize); len(sizes) == 1 {
+		s.BlockSize = positive(int(sizes[0]))
+	}
+	if pools := gauges(fleet.Capacity); len(pools) > 0 { // a request must fit whichever server gets it
+		s.CapacityTokens = positive(int(pools[0]))
+	}
+	e.fleet = live
+	return nil
+}
+
+// fleetCounters has no totals of its own: a sum taken before differencing would hide a restart.
+func (e *Engine) fleetCounters(ctx context.Context) (*rows.Counters, error) {
+	reading, _, err := e.fleet.Read(ctx) // a silent server shows in the reading
+	if err != nil {
+		return nil, err
+	}
+	c := &rows.Counters{Fleet: &reading}
+	for _, s := range reading.Servers {
+		if n, ok := s.Gauges[fleet.InFlight]; ok {
+			c.InFlight = plus(cmp.Or(c.InFlight, new(0.0)), &n)
+		}
+	}
+	return c, nil
+}

@@ -24,6 +24,7 @@ const (
 
 var (
 	vllmQuantization = regexp.MustCompile(`\bquantization=([\w-]+), `)
+	vllmDType        = regexp.MustCompile(`\bdtype=torch\.(\w+)`)
 	vllmSlots        = regexp.MustCompile(`'max_num_seqs': (\d+)`)
 	vllmCacheStep    = regexp.MustCompile(`Setting attention block size to (\d+) tokens`)
 )
@@ -49,7 +50,7 @@ func vllm() dialect {
 		validate: validateVLLM,
 		launch:   launchVLLM,
 		source:   checkpointSource,
-		watched:  []*regexp.Regexp{vllmQuantization, vllmSlots, vllmCacheStep},
+		watched:  []*regexp.Regexp{vllmQuantization, vllmDType, vllmSlots, vllmCacheStep},
 		health:   "/health",
 		detect:   ownedBy("vllm", simOwner),
 		read:     readVLLM,
@@ -137,15 +138,15 @@ func readVLLM(ctx context.Context, e *Engine, model listedModel) error {
 	s.Simulated = s.Simulated || about.Version == "simulated"
 	e.awaitLog(ctx, vllmQuantization)
 	s.Quantization = text(strings.ToLower(e.log.Find(vllmQuantization, 1)))
-	s.Slots = count(e.log.Find(vllmSlots, 1))
+	s.Slots, s.DType = count(e.log.Find(vllmSlots, 1)), text(e.log.Find(vllmDType, 1))
 
 	metrics, err := e.client.Scrape(ctx, vllmCacheConfig)
 	if err != nil && !errors.Is(err, wire.ErrNoMetrics) {
 		return err
 	}
 	step := count(e.log.Find(vllmCacheStep, 1))
-	if configs := metrics.Labels(vllmCacheConfig); len(configs) > 0 {
-		config := configs[0]
+	if configs := metrics.First(vllmCacheConfig); len(configs) > 0 {
+		config := configs[0].Labels
 		step = cmp.Or(count(config["prefix_match_unit"]), step)
 		if on, err := strconv.ParseBool(config["enable_prefix_caching"]); err == nil {
 			s.PrefixCache = &on
@@ -192,10 +193,11 @@ func vllmCounters(ctx context.Context, client *wire.Client) (*rows.Counters, err
 		externalQueries, externalHits = "vllm:external_prefix_cache_queries_total", "vllm:external_prefix_cache_hits_total"
 		prompt, output                = "vllm:prompt_tokens_total", "vllm:generation_tokens_total"
 		running, waiting              = "vllm:num_requests_running", "vllm:num_requests_waiting"
+		ttft                          = "vllm:time_to_first_token_seconds"
 		preemptions, started          = "vllm:num_preemptions_total", "process_start_time_seconds"
 	)
 	m, err := client.Scrape(ctx, slices.Concat(queries, hits,
-		[]string{externalQueries, externalHits, prompt, output, running, waiting, preemptions, started})...)
+		[]string{externalQueries, externalHits, prompt, output, running, waiting, preemptions, started, ttft + "_sum", ttft + "_count"})...)
 	if err != nil {
 		return nil, err
 	}
@@ -208,8 +210,7 @@ func vllmCounters(ctx context.Context, client *wire.Client) (*rows.Counters, err
 	if c.PromptTokens == nil && c.QueriesTokens == nil && c.InFlight == nil { // a gateway's own page
 		return nil, wire.ErrNoMetrics
 	}
-	for _, line := range slices.Concat(m.Lines(queries...), m.Lines(hits...), m.Lines(externalQueries), m.Lines(externalHits)) {
-		c.Lines = append(c.Lines, rows.Text(line))
-	}
+	c.FirstTokenSeconds, c.FirstTokens = m.Sum(ttft+"_sum"), m.Sum(ttft+"_count")
+	c.Lines = linesOf(m.First(queries...), m.First(hits...), m.First(externalQueries), m.First(externalHits))
 	return c, nil
 }

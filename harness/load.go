@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,17 +29,22 @@ type LoadOptions struct {
 	// QPS is the rate to offer. Concurrency, when set, closes the loop instead.
 	QPS         float64
 	Concurrency int
+	// Salt, if set, sends the prompts of an earlier point again. The engine may still have those cached.
+	Salt string
 }
 
 // Load sends a slice once to a running engine, and never stops early. When ctx
 // ends during the point, it returns the void point beside the error.
-func Load(ctx context.Context, o LoadOptions) (*rows.Point, []rows.Request, error) {
+func Load(ctx context.Context, o LoadOptions) (_ *rows.Point, _ []rows.Request, err error) {
 	p := o.Protocol
 	if err := p.ResolvePoint(); err != nil {
 		return nil, nil, err
 	}
 	if paced := o.QPS >= 1e-4 && o.QPS <= 1e6; paced == (o.Concurrency > 0) || o.Concurrency < 0 {
 		return nil, nil, fault.BadInput.Errorf("give either a rate from 0.0001 to 1000000 requests a second, or a concurrency above zero")
+	}
+	if p.Shards > 0 && o.Concurrency > 0 {
+		return nil, nil, fault.BadInput.Errorf("shards cannot split a closed loop: give a rate")
 	}
 	if key, err := engines.Validate(o.Arm); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", key, err)
@@ -85,7 +91,12 @@ func Load(ctx context.Context, o LoadOptions) (*rows.Point, []rows.Request, erro
 		return nil, nil, err
 	}
 
-	plan := s.plan(w, rand.Text())
+	if s.shards, err = sub.openShards(ctx); err != nil {
+		return nil, nil, err
+	}
+	defer func() { err = errors.Join(err, closeShards(s.shards)) }()
+	plan := s.plan(w, cmp.Or(o.Salt, rand.Text()))
+	s.seed, s.pair, plan.Identify = p.Seed, 1, true
 	plan.Schedule, plan.QPS, plan.Concurrency = w.Schedule(p.Seed, 1), o.QPS, o.Concurrency
 	line := engine.Serveline()
 	o.say(fmt.Sprintf("sending %d requests to %s, model %s", w.Len(), line.Engine, line.Model))

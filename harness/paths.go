@@ -12,16 +12,25 @@ import (
 
 func armKey(arm int, key string) string { return fmt.Sprintf("arms.%d.%s", arm, key) }
 
-// locate makes the paths of a booted arm absolute. In the file they are relative to its folder.
+func absolute(doc *prereg.Document, path string) string {
+	if abs, err := filepath.Abs(doc.Resolve(path)); err == nil && path != "" {
+		return abs
+	}
+	return path
+}
+
+// locate makes the paths of an arm absolute. In the file they are relative to its folder.
 func locate(doc *prereg.Document, arm prereg.Arm) prereg.Arm {
+	absolute := func(path string) string { return absolute(doc, path) }
+	if arm.Fleet != nil {
+		arm.Fleet = new(*arm.Fleet)
+		if arm.Fleet.CAFile = absolute(arm.Fleet.CAFile); arm.Fleet.Pods != nil {
+			arm.Fleet.Pods = new(*arm.Fleet.Pods)
+			arm.Fleet.Pods.Kubeconfig = absolute(arm.Fleet.Pods.Kubeconfig)
+		}
+	}
 	if !arm.Booted() {
 		return arm
-	}
-	absolute := func(path string) string {
-		if abs, err := filepath.Abs(doc.Resolve(path)); err == nil {
-			return abs
-		}
-		return path
 	}
 	if isPath(arm.Model, doc.Resolve(arm.Model)) {
 		arm.Model = absolute(arm.Model)

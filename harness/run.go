@@ -16,6 +16,7 @@ import (
 	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/report"
+	"github.com/pairsweep/pairsweep/internal/shard"
 	"github.com/pairsweep/pairsweep/loadgen"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -48,12 +49,12 @@ type runner struct {
 	opts         Options
 	registration *prereg.Registration
 	// public is the protocol as the rows publish it. The judge reads only this.
-	public     prereg.Protocol
-	journal    *rows.Journal
-	start      rows.Start
-	work       *loadgen.Workload
-	generators *generators
-	status     tracker
+	public  prereg.Protocol
+	journal *rows.Journal
+	start   rows.Start
+	work    *loadgen.Workload
+	shards  *shard.Group
+	status  tracker
 	// bootSeq is the boot under way, and pointsBefore the points of earlier starts.
 	bootSeq, pointsBefore int
 
@@ -85,7 +86,7 @@ func runOne(ctx context.Context, doc *prereg.Document, o Options) (*Result, erro
 		return nil, err
 	}
 	r := &runner{opts: o, rehearsal: slices.ContainsFunc(amended.Protocol.Arms, isSim)}
-	s, err := newSubject(ctx, amended, Env{Progress: r.tell, Dial: o.Dial})
+	s, err := newSubject(ctx, amended, Env{Progress: r.tell, Program: o.Program, Dial: o.Dial})
 	if err != nil {
 		return nil, err
 	}
@@ -207,10 +208,10 @@ func (r *runner) execute(ctx context.Context, ready readiness) (err error) {
 	if _, err := r.admit(ctx, ready.runtimes, r.contextFor(r.work)); err != nil {
 		return err
 	}
-	if r.generators, err = r.openGenerators(ctx, r.start.RunID); err != nil {
+	if r.shards, err = r.openShards(ctx); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, r.generators.close(ctx)) }()
+	defer func() { err = errors.Join(err, closeShards(r.shards)) }()
 	guarded, stop := r.host.Guard(ctx)
 	defer stop()
 	err = r.sweep(guarded)

@@ -1,23 +1,63 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/pairsweep/pairsweep/internal/shard"
 	"github.com/pairsweep/pairsweep/loadgen"
+	"github.com/pairsweep/pairsweep/rows"
 )
 
-// generators are the processes or pods that send a protocol's points.
-type generators struct{}
-
-// openGenerators returns nil for a protocol with no shards. It finds what would stop them before any engine boots.
-func (s *subject) openGenerators(context.Context, string) (*generators, error) { return nil, nil }
-
-// send runs a point into o. It returns an error only if plan.Begin was never
-// called; what goes wrong later is among o's faults.
-func (g *generators) send(ctx context.Context, s *station, plan loadgen.Plan, o *observation) error {
-	o.Result = loadgen.Send(ctx, s.engine, plan)
-	return nil
+// openShards returns nil for a protocol with no shards. It starts them, to find what would stop them before any engine boots.
+func (s *subject) openShards(ctx context.Context) (g *shard.Group, err error) {
+	p := s.protocol
+	if p.Shards == 0 {
+		return nil, nil
+	}
+	g = &shard.Group{Launch: shard.Local(cmp.Or(s.Program, "pairsweep"), p.Shards), MaxLate: p.Sweep.MaxSendLag}
+	if p.Kubernetes != nil {
+		cluster := *p.Kubernetes
+		if s.doc != nil {
+			cluster.Kubeconfig = absolute(s.doc, cluster.Kubeconfig)
+		}
+		var keys []string
+		for _, arm := range p.Arms {
+			if arm.APIKeyEnv != "" {
+				keys = append(keys, arm.APIKeyEnv)
+			}
+		}
+		if g.Launch, err = shard.Cluster(cluster, p.Shards, keys, s.say); err != nil {
+			return nil, err
+		}
+	}
+	return g, g.Start(ctx)
 }
 
-// close removes whatever the generators left.
-func (g *generators) close(context.Context) error { return nil }
+func closeShards(g *shard.Group) error {
+	if g == nil {
+		return nil
+	}
+	return g.Close()
+}
+
+// send runs a point into o, here or on the shards. It returns an error only if
+// plan.Begin was never called; what goes wrong later is among o's faults.
+func (s *station) send(ctx context.Context, plan loadgen.Plan, o *observation) error {
+	if s.shards == nil {
+		o.Result = loadgen.Send(ctx, s.engine, plan)
+		return nil
+	}
+	merged, err := s.shards.Send(ctx, shard.Point{
+		Engine: s.engine.Handle(), Seed: s.seed, Pair: s.pair, QPS: plan.QPS, Salt: plan.Salt,
+		Defeated: plan.Defeated, Identify: plan.Identify, Timeout: plan.Timeout, Probe: plan.Probe,
+	}, plan)
+	if merged == nil {
+		return err
+	}
+	o.Result, o.Shards = merged.Result, merged.Shards
+	for _, lost := range merged.Faults {
+		o.fault(rows.FaultShard, "%s", lost)
+	}
+	return nil
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pairsweep/pairsweep/engines"
 	"github.com/pairsweep/pairsweep/gates"
+	"github.com/pairsweep/pairsweep/internal/shard"
 	"github.com/pairsweep/pairsweep/loadgen"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -25,8 +26,10 @@ type station struct {
 	salt   string
 	prober *loadgen.Prober
 	probe  rows.Probe
-	// generators send its points. It is nil when this process does.
-	generators *generators
+	// shards send its points, and draw the schedule of seed and pair. They are nil when this process sends.
+	shards *shard.Group
+	seed   uint64
+	pair   int
 }
 
 func (s *station) boot() rows.Boot {
@@ -89,7 +92,7 @@ func (s *station) idle(ctx context.Context, promptTokens, outputTokens int) (loa
 
 // plan fills in what every point on this station has in common.
 func (s *station) plan(w *loadgen.Workload, salt string) loadgen.Plan {
-	return loadgen.Plan{Workload: w, Salt: salt, Defeated: s.arm.PrefixCache == prereg.CacheDefeated, Timeout: s.timeout, Probe: s.probe}
+	return loadgen.Plan{Workload: w, Salt: salt, Defeated: s.arm.PrefixCache == prereg.CacheDefeated, Identify: s.arm.Fleet != nil, Timeout: s.timeout, Probe: s.probe}
 }
 
 // observation is a point before it is judged.
@@ -130,7 +133,7 @@ func (s *station) observe(ctx context.Context, host *gates.Host, plan loadgen.Pl
 		}
 		return time.Time{}, openErr == nil
 	}
-	sendErr := s.generators.send(sending, s, plan, o)
+	sendErr := s.send(sending, plan, o)
 	stop()
 	if watch == nil {
 		return nil, cmp.Or(openErr, sendErr, s.open(ctx, o), errors.New("the point never began"))
@@ -141,6 +144,7 @@ func (s *station) observe(ctx context.Context, host *gates.Host, plan loadgen.Pl
 
 	s.predict(o, plan.Workload)
 	s.settle(ctx, o)
+	s.checkFleet(o)
 	if ctx.Err() != nil {
 		o.Faults = slices.DeleteFunc(o.Faults, fatal) // a check that was itself cut short shows nothing
 		o.fault(rows.FaultCutShort, "%s", reason(context.Cause(ctx)))
@@ -177,7 +181,7 @@ func (s *station) settle(ctx context.Context, o *observation) {
 	}
 	var idle bool
 	var err error
-	if slices.ContainsFunc(o.Requests, func(r rows.Request) bool { return r.Outcome != rows.OK }) {
+	if len(o.Faults) > 0 && len(o.Shards) > 0 || slices.ContainsFunc(o.Requests, func(r rows.Request) bool { return r.Outcome != rows.OK }) {
 		// The engine may still be working on what was given up. One more request queues
 		// behind all of that, which shows the end of it even where there are no gauges.
 		if o.After, err = s.engine.Counters(ctx); err == nil {

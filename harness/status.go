@@ -14,7 +14,7 @@ type Status struct {
 	Rehearsal   bool
 	Pair, Pairs int
 	Arm         string
-	// Doing names the step under way, such as "booting" or "rung 3 at 4.25 requests/s". It is empty once the run has ended.
+	// Doing names the step under way, such as "booting" or "rung 3 at 4.25/s". It is empty once the run has ended.
 	Doing string
 	// Done of the point's Planned requests have ended. Both are 0 between points.
 	Done, Planned int

@@ -73,7 +73,7 @@ func (r *runner) onBoot(ctx context.Context, pair, index int, work func(*station
 	if err != nil {
 		return err
 	}
-	s.generators = r.generators
+	s.shards, s.seed, s.pair = r.shards, r.protocol.Seed, pair
 	lost := false
 	defer func() {
 		r.status.doing("stopping")
@@ -116,11 +116,14 @@ func (r *runner) climb(ctx context.Context, s *station, boot rows.Boot, arm int)
 		if err != nil {
 			return false, err
 		}
+		done := frugal(len(o.Requests))
 		point := rows.Point{
 			Pair: boot.Pair, Arm: boot.Arm, Boot: boot.Seq, Rung: step.Rung, OfferedQPS: step.QPS, StartedUTC: o.Started.UTC(), Salt: salt,
 			ProtocolSHA256: r.start.ProtocolSHA256, Rehearsal: r.rehearsal, Observed: o.Observed, Judged: judge.Point(terms, o.Observed, o.Requests),
 		}
-		if lost, err := r.store(ctx, s, point, o); lost || err != nil {
+		lost, err := r.store(ctx, s, point, o)
+		o.Requests = nil
+		if done(); lost || err != nil {
 			return lost, err
 		}
 	}
@@ -129,7 +132,7 @@ func (r *runner) climb(ctx context.Context, s *station, boot rows.Boot, arm int)
 // rungPoint returns what takes an open-loop point of a boot, and gives its salt.
 func (r *runner) rungPoint(terms judge.Terms, schedule loadgen.Schedule) func(context.Context, *station, judge.Step) (*observation, string, error) {
 	return func(ctx context.Context, s *station, step judge.Step) (*observation, string, error) {
-		r.status.doing(fmt.Sprintf("rung %d at %.4g requests/s", step.Rung, step.QPS))
+		r.status.doing(fmt.Sprintf("rung %d at %.4g/s", step.Rung, step.QPS))
 		plan := s.plan(r.work, r.salt("point", len(r.journal.Run().Points)+1))
 		plan.Schedule, plan.QPS = schedule, step.QPS
 		if judge.StopsEarly(&r.public) {

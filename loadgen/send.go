@@ -7,6 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/alarm"
+	"github.com/pairsweep/pairsweep/internal/arrival"
+	"github.com/pairsweep/pairsweep/internal/requestid"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
@@ -20,6 +23,8 @@ type Plan struct {
 	Salt     string
 	// Defeated salts each request by itself, so that lengths stay and reuse goes.
 	Defeated bool
+	// Identify gives each request the id SALT-INDEX, in the header X-Request-Id.
+	Identify bool
 	// Schedule at QPS gives the send times. No limit of connections or workers delays them.
 	Schedule Schedule
 	QPS      float64
@@ -54,11 +59,12 @@ func Send(ctx context.Context, target Target, plan Plan) Result {
 	ctx, stop := context.WithCancel(ctx)
 	s := &sender{Plan: plan, target: target, stop: stop, slots: make(chan struct{}, plan.Concurrency)}
 	s.Shards = max(s.Shards, 1)
-	s.result = Result{Requests: make([]rows.Request, ceilDiv(plan.Workload.Len()-s.Shard, s.Shards)), Errors: map[string]error{}}
+	s.rows, s.result.Errors = newStore(ceilDiv(plan.Workload.Len()-s.Shard, s.Shards)), map[string]error{}
 
 	var encoder, open sync.WaitGroup
 	bodies, primed := make(chan []byte, lookahead), make(chan struct{})
-	encoder.Go(func() { s.encode(ctx, bodies, primed) })
+	encoding := ctx
+	encoder.Go(func() { s.encode(encoding, bodies, primed) })
 	if plan.Begin != nil {
 		var ok bool
 		if s.result.Started, ok = plan.Begin(); !ok {
@@ -70,7 +76,10 @@ func Send(ctx context.Context, target Target, plan Plan) Result {
 	if s.result.Started.IsZero() {
 		s.result.Started = time.Now()
 	}
-	timer := time.NewTimer(0)
+	timer := alarm.New()
+	if s.Concurrency == 0 {
+		ctx = arrival.Unhurried(ctx)
+	}
 	sent := 0
 	for body := range bodies {
 		i := s.Shard + sent*s.Shards
@@ -83,9 +92,9 @@ func Send(ctx context.Context, target Target, plan Plan) Result {
 	}
 	open.Wait()
 	stop()
-	timer.Stop()
+	timer.Close()
 	encoder.Wait()
-	s.result.Requests = s.result.Requests[:sent]
+	s.result.Requests = s.rows.all(sent)
 	return s.result
 }
 
@@ -96,6 +105,7 @@ type sender struct {
 	slots  chan struct{} // of a closed loop
 
 	mu     sync.Mutex
+	rows   *store
 	result Result
 }
 
@@ -117,7 +127,7 @@ func (s *sender) encode(ctx context.Context, bodies chan<- []byte, primed chan<-
 }
 
 // await blocks until request i is due, and returns that time.
-func (s *sender) await(ctx context.Context, timer *time.Timer, i int) (due time.Time, ok bool) {
+func (s *sender) await(ctx context.Context, timer *alarm.Alarm, i int) (due time.Time, ok bool) {
 	if s.Concurrency > 0 {
 		select {
 		case s.slots <- struct{}{}:
@@ -126,21 +136,18 @@ func (s *sender) await(ctx context.Context, timer *time.Timer, i int) (due time.
 		return time.Now(), ctx.Err() == nil
 	}
 	due = s.result.Started.Add(s.Schedule.At(i, s.QPS))
-	if wait := time.Until(due); wait > 0 {
-		timer.Reset(wait)
-		select {
-		case <-timer.C:
-		case <-ctx.Done():
-		}
-	}
-	return due, ctx.Err() == nil
+	return due, timer.Until(ctx, due)
 }
 
 func (s *sender) send(ctx context.Context, i int, due time.Time, body []byte) {
 	limited, cancel := context.WithDeadline(ctx, due.Add(s.Timeout))
 	defer cancel()
+	if s.Identify {
+		limited = requestid.With(limited, requestid.Of(s.Salt, i))
+	}
 	lag := time.Since(due)
 	reply := s.target.Send(limited, body)
+	lag = max(lag, reply.Sent.Sub(due))
 
 	row := s.Workload.Planned(i, s.Defeated)
 	row.PlannedMs, row.SendLagMs, row.EndMs = millis(due.Sub(s.result.Started)), millis(lag), millis(reply.End.Sub(due))
@@ -173,7 +180,7 @@ func (s *sender) outcome(limited context.Context, row rows.Request, reply Reply)
 func (s *sender) record(row rows.Request, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.result.Requests[row.Index/s.Shards] = row
+	s.rows.put(row.Index/s.Shards, row)
 	if err != nil && s.result.Errors[row.Outcome] == nil {
 		s.result.Errors[row.Outcome] = err
 	}

@@ -44,3 +44,9 @@ func (s *Slice) BlockTokens() int {
 	}
 	return s.trace.BlockTokens
 }
+
+// Uniform returns text prompts of one length that share nothing, as many as spec has repeats.
+func Uniform(spec prereg.Workload, promptTokens, outputTokens int) (*Workload, error) {
+	one := &trace.Trace{Requests: []trace.Request{{InputTokens: promptTokens, OutputTokens: outputTokens}}}
+	return (&Slice{one}).Workload(spec, 0, false)
+}

@@ -30,6 +30,9 @@ type Target interface {
 
 // Reply is how one request went.
 type Reply struct {
+	// Sent is when the request was handed to the kernel. It is zero if that is not
+	// known, or if a connection had to be opened first, which the engine can delay.
+	Sent time.Time
 	// FirstToken is when the first generated text or reasoning arrived or, for
 	// an empty answer, its finish. It is zero if neither did.
 	FirstToken time.Time

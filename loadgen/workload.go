@@ -17,6 +17,7 @@ const maxPromptTokens = 16 << 20
 
 // Workload is a slice scaled to the tokens that will be served.
 type Workload struct {
+	slice    *Slice
 	spec     prereg.Workload
 	tokenIDs bool
 	items    []item
@@ -42,7 +43,7 @@ func (s *Slice) Workload(spec prereg.Workload, limitTokens int, tokenIDs bool) (
 	if spec.BlockTokens < idTokens {
 		return nil, fault.BadInput.Errorf("a block of %d tokens is too short to tell blocks apart: set block_tokens to %d or more", spec.BlockTokens, idTokens)
 	}
-	w := &Workload{spec: spec, tokenIDs: tokenIDs, words: words.List(), bridge: blockWords}
+	w := &Workload{slice: s, spec: spec, tokenIDs: tokenIDs, words: words.List(), bridge: blockWords}
 	w.summary = rows.Workload{TraceSHA256: s.Digest(), TraceRequests: s.Len(), BlockTokens: spec.BlockTokens, Form: "text"}
 	if tokenIDs {
 		w.summary.Form = "token_ids"

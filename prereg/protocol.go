@@ -102,6 +102,8 @@ type Arm struct {
 	Image   string   `yaml:"image,omitempty"`
 	Command []string `yaml:"command,omitempty"`
 	URL     string   `yaml:"url,omitempty"`
+	// ShardURL is the same engine's address for the shards, where that differs.
+	ShardURL string `yaml:"shard_url,omitempty"`
 	// Fleet names the servers behind a URL that is a router.
 	Fleet *Fleet `yaml:"fleet,omitempty"`
 	// Port is the loopback port of a booted engine. Left out, a free one is picked.

@@ -91,7 +91,9 @@ func (t text) privateParts() (parts []string) {
 	case t.key == "mounts":
 		host, _, _ := strings.Cut(v, ":")
 		return []string{v, host}
-	case (t.key == "trace" || t.key == "certificate" || t.key == "prefix_file") && strings.ContainsAny(v, `/\`):
+	case t.key == "context" || t.key == "kubeconfig": // a cluster's name often holds an account's
+		return []string{v}
+	case slices.Contains([]string{"trace", "certificate", "prefix_file", "ca_file"}, t.key) && strings.ContainsAny(v, `/\`):
 		return []string{v}
 	case t.key == "address" || t.key == "host":
 		parts = remote(v)
@@ -146,7 +148,7 @@ func (d *Document) Secrets() []string {
 	secrets := secretsOf(texts)
 	shapes := scrub.New()
 	for _, t := range texts {
-		if v := t.node.Value; t.key == "api_key_env" && os.Getenv(v) != "" {
+		if v := t.node.Value; (t.key == "api_key_env" || t.key == "token_env") && os.Getenv(v) != "" {
 			secrets = append(secrets, os.Getenv(v))
 		} else if t.key != "claim" && !namePath.MatchString(t.path) && shapes.Text(v) != v {
 			secrets = append(secrets, v)

@@ -1,7 +1,6 @@
 package prereg
 
 import (
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -120,9 +119,7 @@ func (a Arm) check(c *checker, i int) {
 	c.want(runtimes <= 1, at("arms", i), "takes only one of image, command and url")
 	c.want(a.Engine != "" || a.URL != "", key("engine"), "is required unless the arm has a url")
 	if a.URL != "" {
-		u, err := url.Parse(a.URL)
-		c.want(err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "",
-			key("url"), "must look like http://localhost:8000")
+		c.want(isURL(a.URL), key("url"), "must look like http://localhost:8000")
 		for _, name := range []string{"args", "env", "mounts", "port", "boot_timeout"} {
 			c.want(!c.stated(key(name)), key(name), "cannot reach an engine that is already running; set it where you start that engine")
 		}

@@ -118,6 +118,10 @@ type Serveline struct {
 	Slots        *int  `json:"slots"`
 	Quantization *Text `json:"quantization"`
 	KVType       *Text `json:"kv_type"`
+	// DType is the type of the numbers that are not quantised.
+	DType *Text `json:"dtype"`
+	// Servers is the size of a fleet. CapacityTokens is then its smallest server's.
+	Servers int `json:"servers,omitempty"`
 	// OnCard says whether all of the model's layers are on the GPU.
 	OnCard *bool `json:"on_card"`
 	// ImageDigest and ModelDigest identify what ran.

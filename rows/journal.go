@@ -1,7 +1,7 @@
 package rows
 
 import (
-	"bytes"
+	"bufio"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -122,16 +122,7 @@ func (j *Journal) Event(e Event) error {
 // has a line has all of its requests and samples.
 func (j *Journal) Point(p Point, requests []Request, samples []Sample) (Point, error) {
 	p.Seq = len(j.run.Points) + 1
-	var member bytes.Buffer // each point is a gzip member, so the file is whole after each
-	zipped := gzip.NewWriter(&member)
-	lines := json.NewEncoder(zipped)
-	for _, r := range requests {
-		r.Point = p.Seq
-		if err := lines.Encode(r); err != nil {
-			return p, err
-		}
-	}
-	if err := errors.Join(zipped.Close(), j.append(RequestsFile, member.Bytes()), j.append(PowerFile, powerLines(p.Seq, samples))); err != nil {
+	if err := errors.Join(j.appendRequests(p.Seq, requests), j.append(PowerFile, powerLines(p.Seq, samples))); err != nil {
 		return p, errors.Join(err, j.recover())
 	}
 	stored, err := appendLine(j, PointsFile, p)
@@ -140,6 +131,22 @@ func (j *Journal) Point(p Point, requests []Request, samples []Sample) (Point, e
 	}
 	j.run.Points = append(j.run.Points, stored)
 	return stored, nil
+}
+
+// appendRequests makes each point a gzip member, so that the file is whole after each.
+func (j *Journal) appendRequests(seq int, requests []Request) error {
+	return j.appendWith(RequestsFile, func(w io.Writer) error {
+		buffered := bufio.NewWriterSize(w, 1<<16)
+		zipped := gzip.NewWriter(buffered)
+		lines := json.NewEncoder(zipped)
+		for _, r := range requests {
+			r.Point = seq
+			if err := lines.Encode(r); err != nil {
+				return err
+			}
+		}
+		return errors.Join(zipped.Close(), buffered.Flush())
+	})
 }
 
 // appendLine stores a cleaned copy of v, and returns it as a reader will see it.
@@ -158,15 +165,22 @@ func appendLine[T any](j *Journal, name string, v T) (stored T, err error) {
 	return stored, j.append(name, append(line, '\n'))
 }
 
-// append adds all of data to a file or, as far as it can, none of it.
 func (j *Journal) append(name string, data []byte) error {
+	return j.appendWith(name, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// appendWith adds all that write gives to a file or, as far as it can, none of it.
+func (j *Journal) appendWith(name string, write func(io.Writer) error) error {
 	f, err := os.OpenFile(filepath.Join(j.rows, name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {
 		return err
 	}
 	size, err := f.Seek(0, io.SeekEnd)
 	if err == nil {
-		if _, err = f.Write(data); err != nil {
+		if err = write(f); err != nil {
 			err = errors.Join(err, f.Truncate(size))
 		}
 	}

@@ -72,13 +72,16 @@ type Counters struct {
 	// OutputTokens counts generated tokens.
 	OutputTokens *float64 `json:"output_tokens"`
 	Preemptions  *float64 `json:"preemptions"`
+	// FirstTokenSeconds sums the engine's own time to the first token, over FirstTokens requests.
+	FirstTokenSeconds *float64 `json:"first_token_seconds"`
+	FirstTokens       *float64 `json:"first_tokens"`
 	// InFlight is the requests running or waiting.
 	InFlight *float64 `json:"in_flight"`
 	// ProcessStartUnix changes when the engine restarts.
 	ProcessStartUnix *float64 `json:"process_start_unix"`
 	// Lines are the cache counters as the engine printed them.
 	Lines []Text `json:"lines"`
-	// Fleet has the parts of these totals, on an arm of several servers.
+	// Fleet has each server's totals in place of these, on an arm of several servers.
 	Fleet *FleetCounters `json:"fleet,omitempty"`
 }
 

@@ -1,5 +1,76 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"time"
 
-func newAgreeCmd() *cobra.Command { return &cobra.Command{Use: "agree", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/pairsweep/pairsweep/internal/fleet/source"
+	"github.com/pairsweep/pairsweep/internal/report"
+	"github.com/pairsweep/pairsweep/prereg"
+)
+
+func newAgreeCmd() *cobra.Command {
+	var in source.Inputs
+	var pods prereg.Pods
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "agree",
+		Short: "Compare an llm-d router's predicted reuse with what the servers delivered",
+		Long: `Compare what a cache-aware router expected with what its servers reused, over one
+window. The window comes from one of:
+
+  live endpoints   --router URL, with --server URL... or --selector LABELS
+  saved scrapes    --before FILE --after FILE, repeated for each endpoint
+  Prometheus       --prometheus URL [--match 'namespace="llm"']
+
+--predictions and --responses join two files by request id, alone or beside a window.`,
+		Example: "  pairsweep agree --before before.txt --after after.txt --tokenizer vllm --block-size 16",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if in.Progress = progress(cmd); pods != (prereg.Pods{}) {
+				in.Fleet.Pods = &pods
+			}
+			if in.Query.End.IsZero() {
+				in.Query.End = time.Now()
+			}
+			f, err := source.Agree(cmd.Context(), in)
+			if err != nil {
+				return err
+			} else if asJSON {
+				return printJSON(cmd.OutOrStdout(), f)
+			}
+			_, err = fmt.Fprint(cmd.OutOrStdout(), report.Fleet(f))
+			return err
+		},
+	}
+	f, spec := cmd.Flags(), &in.Fleet
+	f.StringArrayVar(&spec.Routers, "router", nil, "a router's metrics `URL`; may be repeated")
+	f.StringArrayVar(&spec.Servers, "server", nil, "a server's `URL`; may be repeated")
+	f.StringArrayVar(&spec.Prefillers, "prefiller", nil, "the `URL` of a server that only prefills; may be repeated")
+	f.StringVar(&pods.Selector, "selector", "", "find the servers in Kubernetes by these `LABELS`")
+	f.StringVar(&pods.Namespace, "namespace", "", "with --selector (default: the context's)")
+	f.StringVar(&pods.Context, "context", "", "with --selector, a context of your kubeconfig (default: the current one)")
+	f.IntVar(&pods.Port, "port", 0, "with --selector, the pods' metrics port (default: the only one declared)")
+	f.DurationVar(&in.Query.Window, "window", time.Minute, "how long to watch, or how far back to ask Prometheus")
+	f.StringArrayVar(&in.Before, "before", nil, "a scrape saved at the window's start; may be repeated")
+	f.StringArrayVar(&in.After, "after", nil, "the same endpoint's scrape at its end")
+	f.StringVar(&in.Query.URL, "prometheus", "", "a Prometheus server's `URL`")
+	f.StringVar(&in.Query.Match, "match", "", "with --prometheus, label matchers that pick the fleet")
+	f.TimeVar(&in.Query.End, "end", time.Time{}, []string{time.RFC3339}, "with --prometheus, the window's end, such as 2026-01-31T12:00:00Z (default: now)")
+	f.StringVar(&in.Predictions, "predictions", "", "JSON lines with request_id and predicted_cached_tokens")
+	f.StringVar(&in.Responses, "responses", "", "JSON lines with request_id, prompt_tokens and cached_tokens, as load --requests-out writes")
+	f.IntVar(&in.Sent, "sent", 0, "the size of a bounded load in the window, to show that it was the only traffic")
+	f.StringVar(&spec.Tokenizer, "tokenizer", "", "the router's tokenizer backend, such as vllm or estimate")
+	f.IntVar(&spec.BlockSize, "block-size", 0, "the router's block size, in tokens")
+	f.StringVar(&spec.Connector, "connector", "", "with prefill and decode apart, the KV connector, such as nixlv2")
+	f.StringVar(&spec.Plugin, "plugin", "", "the router's predictor, where it has several")
+	f.StringVar(&spec.TokenEnv, "token-env", "", "the variable that holds a bearer token for the routers or Prometheus")
+	f.StringVar(&in.ServerTokenEnv, "server-token-env", "", "the variable that holds one for the servers")
+	f.StringVar(&spec.CAFile, "ca-file", "", "a certificate authority to trust, in PEM")
+	f.BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.MarkFlagsRequiredTogether("before", "after")
+	cmd.MarkFlagsRequiredTogether("predictions", "responses")
+	return cmd
+}

@@ -21,6 +21,7 @@ func newAmendCmd() *cobra.Command {
 	var w prereg.Witness
 	var sets []string
 	var run string
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "amend PROTOCOL --reason TEXT [--set KEY=VALUE]... [--run DIR]",
 		Short: "Register a change to a sealed protocol",
@@ -50,6 +51,9 @@ to that run, and its stored rows give a second reading beside the first.`,
 			if err != nil {
 				return err
 			}
+			if asJSON {
+				return printJSON(cmd.OutOrStdout(), a)
+			}
 			fmt.Fprint(cmd.OutOrStdout(), report.Amendment(*a))
 			printAttestation(cmd.OutOrStdout(), a.Attestation)
 			if run == "" {
@@ -67,6 +71,7 @@ to that run, and its stored rows give a second reading beside the first.`,
 	f.StringArrayVar(&sets, "set", nil, "a `KEY=VALUE` such as slo.ttft=1s or rules.0.confirmed='knee_ratio.lo > 1.1'; the value is YAML")
 	f.StringArrayVar(&p.InstrumentGap, "instrument-gap", nil, "flag this `RULE`'s reading as the instrument's doing, and not the engine's")
 	f.StringVar(&run, "run", "", "a run under this seal, to be read again")
+	f.BoolVar(&asJSON, "json", false, "print the amendment as JSON; verify --json has the readings")
 	bindWitnessFlags(cmd, &w)
 	cobra.CheckErr(cmd.MarkFlagRequired("reason"))
 	return cmd

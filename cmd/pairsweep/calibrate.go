@@ -1,5 +1,91 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"time"
 
-func newCalibrateCmd() *cobra.Command { return &cobra.Command{Use: "calibrate", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/pairsweep/pairsweep/internal/calibrate"
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/report"
+)
+
+func newCalibrateCmd() *cobra.Command {
+	var each time.Duration
+	var maxQPS float64
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "calibrate",
+		Short: "Measure the load generator's own error on this machine",
+		Long: `Send rising rates to a stub on this machine that reports when it really answered, and
+print the client's error, lag, processor time and memory at each. The last line gives
+the highest rate that can be offered without a void point. It takes about a minute.`,
+		Example: "  pairsweep calibrate --each 1s --max-qps 300",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if each <= 0 || each > 10*time.Minute || !(maxQPS >= 1) {
+				return fault.BadInput.Errorf("--each must be above zero and at most 10m, and --max-qps at least 1")
+			}
+			r, err := calibrate.Run(cmd.Context(), program(), each, maxQPS, progress(cmd))
+			if err != nil {
+				return err
+			} else if asJSON {
+				return printJSON(cmd.OutOrStdout(), r)
+			}
+			_, err = fmt.Fprint(cmd.OutOrStdout(), report.Calibration(*r))
+			return err
+		},
+	}
+	cmd.Flags().DurationVar(&each, "each", 8*time.Second, "time at each rate")
+	cmd.Flags().Float64Var(&maxQPS, "max-qps", 20000, "the highest rate to try")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.AddCommand(newStubCmd(), newClientCmd())
+	return cmd
+}
+
+func newStubCmd() *cobra.Command {
+	var stub calibrate.Stub
+	cmd := &cobra.Command{
+		Use: "stub", Short: "Serve the stub until standard input ends", Hidden: true, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			l, err := net.Listen("tcp", "127.0.0.1:0")
+			if err != nil {
+				return err
+			}
+			ctx, cancel := context.WithCancel(cmd.Context())
+			go func() {
+				_, _ = io.Copy(io.Discard, cmd.InOrStdin()) // any end will do
+				cancel()
+			}()
+			fmt.Fprintf(cmd.OutOrStdout(), "http://%s\n", l.Addr())
+			return stub.Serve(ctx, l)
+		},
+	}
+	cmd.Flags().DurationVar(&stub.First, "first", calibrate.First, "wait for the first token")
+	cmd.Flags().DurationVar(&stub.Gap, "gap", calibrate.Gap, "wait for each other token")
+	cmd.Flags().BoolVar(&stub.Silent, "silent", false, "report no clock of its own")
+	return cmd
+}
+
+func newClientCmd() *cobra.Command {
+	return &cobra.Command{
+		Use: "client URL QPS REQUESTS", Short: "Offer one rate to the stub", Hidden: true, Args: cobra.ExactArgs(3),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			qps, qpsErr := strconv.ParseFloat(args[1], 64)
+			requests, err := strconv.Atoi(args[2])
+			if qpsErr != nil || err != nil || !(qps > 0) || requests < 1 {
+				return fault.BadInput.Errorf("the rate and the requests must be numbers above zero")
+			}
+			f, err := calibrate.Offer(cmd.Context(), args[0], qps, requests)
+			if err != nil {
+				return err
+			}
+			return printJSON(cmd.OutOrStdout(), f)
+		},
+	}
+}

@@ -37,7 +37,7 @@ Templates:
 	f.StringVar(&o.URL, "url", "", "a running engine: reuse defeated against reuse allowed")
 	f.StringVar(&o.URLB, "url-b", "", "a second running engine, to compare with the first")
 	f.StringVar(&o.Model, "model", "", "the model to boot in containers or, with --url, to ask for")
-	f.StringVar(&o.Engine, "engine", "", "vllm, ollama, llamacpp or openai (default: vllm to boot, detected for a URL)")
+	f.StringVar(&o.Engine, "engine", "", "vllm, sglang, ollama, llamacpp or openai (default: vllm to boot, detected for a URL)")
 	f.StringVar(&o.Image, "image", "", "the image to boot (default: the engine's official one)")
 	f.StringVar(&o.Trace, "trace", "", "the trace (default: the Mooncake conversation trace)")
 	f.IntVar(&o.CapacityTokens, "capacity", 0, "cache size in tokens: vLLM's pool (default 65536), or the others' context")

@@ -11,6 +11,7 @@ import (
 	"github.com/pairsweep/pairsweep/harness"
 	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/report"
+	"github.com/pairsweep/pairsweep/internal/requestid"
 	"github.com/pairsweep/pairsweep/internal/starter"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -46,14 +47,14 @@ nothing of the first in the cache.`,
 				fmt.Fprint(cmd.OutOrStdout(), report.Point(*point))
 			}
 			if requestsOut != "" {
-				err = errors.Join(err, writeResult(cmd, requestsOut, func(w io.Writer) error { return writeRequests(w, requests) }))
+				err = errors.Join(err, writeResult(cmd, requestsOut, func(w io.Writer) error { return writeRequests(w, point.Salt, requests) }))
 			}
 			return err
 		},
 	}
 	f, p, w := cmd.Flags(), &o.Protocol, &o.Protocol.Workload
 	f.StringVar(&o.Arm.URL, "url", "", "the running engine")
-	f.StringVar(&o.Arm.Engine, "engine", "", "vllm, ollama, llamacpp or openai (default: detected)")
+	f.StringVar(&o.Arm.Engine, "engine", "", "vllm, sglang, ollama, llamacpp or openai (default: detected)")
 	f.StringVar(&o.Arm.Model, "model", "", "the model to ask for (default: the only one served)")
 	f.StringVar(&o.Arm.APIKeyEnv, "api-key-env", "", "the environment variable that holds the engine's key")
 	f.StringVar(&w.Trace, "trace", "", "a file, - for standard input, builtin:synthetic or public:mooncake-conversation")
@@ -68,6 +69,7 @@ nothing of the first in the cache.`,
 	f.StringVar(&w.Arrivals, "arrivals", w.Arrivals, "poisson, gamma, constant or trace")
 	f.Float64Var(&w.GammaShape, "gamma-shape", w.GammaShape, "shape of gamma gaps: under 1 is burstier than Poisson")
 	f.StringVar(&w.Overlong, "overlong", w.Overlong, "for a request that does not fit: refuse, skip or clip")
+	f.IntVar(&p.Shards, "shards", 0, "split the schedule over this many local processes")
 	f.BoolVar(&defeat, "defeat", false, "make every prompt unique")
 	f.Uint64Var(&p.Seed, "seed", p.Seed, "seed of the schedule and the sample")
 	f.DurationVar(&p.SLO.TTFT, "ttft", p.SLO.TTFT, "the SLO's limit on time to first token")
@@ -84,10 +86,14 @@ nothing of the first in the cache.`,
 	return cmd
 }
 
-func writeRequests(w io.Writer, requests []rows.Request) error {
+func writeRequests(w io.Writer, salt string, requests []rows.Request) error {
 	lines := json.NewEncoder(w)
 	for _, r := range requests {
-		if err := lines.Encode(r); err != nil {
+		row := struct {
+			RequestID string `json:"request_id"`
+			rows.Request
+		}{requestid.Of(salt, r.Index), r}
+		if err := lines.Encode(row); err != nil {
 			return err
 		}
 	}

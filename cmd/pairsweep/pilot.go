@@ -18,6 +18,7 @@ import (
 
 func newPilotCmd() *cobra.Command {
 	var budget time.Duration
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "pilot PROTOCOL",
 		Short: "Size an unsealed protocol to its engines and the time at hand",
@@ -46,12 +47,34 @@ and starting rate into the protocol. Whatever the file already sets is kept.`,
 					return err
 				}
 			}
+			if asJSON {
+				return printJSON(cmd.OutOrStdout(), sizingJSON(sized))
+			}
 			printSizing(cmd.OutOrStdout(), sized)
 			return nil
 		},
 	}
 	cmd.Flags().DurationVar(&budget, "budget", 0, "time for the pilot and the run together (default 45m with URLs, 8h when engines are booted)")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+func sizingJSON(s *harness.Sizing) map[string]any {
+	settings := map[string]any{}
+	for _, setting := range s.Settings {
+		switch value := setting.Value.(type) {
+		case time.Duration:
+			settings[setting.Path] = value.String()
+		case prereg.Pins:
+			settings[setting.Path] = "pinned"
+		default:
+			settings[setting.Path] = value
+		}
+	}
+	return map[string]any{
+		"rehearsal": s.Rehearsal, "settings": settings, "budget_s": s.Budget.Seconds(), "spent_s": s.Spent.Seconds(), "expected_s": s.Expected.Seconds(),
+		"detectable_ratio": s.Detectable, "predicted_ratio": s.Predicted, "warnings": append([]string{}, s.Warnings...),
+	}
 }
 
 func printSizing(w io.Writer, s *harness.Sizing) {

@@ -1,17 +1,108 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/pairsweep/pairsweep/harness"
 	"github.com/pairsweep/pairsweep/internal/plain"
+	"github.com/pairsweep/pairsweep/internal/report"
 )
 
-// progress prints a line at a time to standard error.
-func progress(cmd *cobra.Command) func(string) {
-	return func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), plain.Line(line)) }
+// display is all that is shown on standard error but the error itself. Lines
+// scroll. On a terminal one more line stays under them, and says where a run stands.
+// It alone has any styling, and none under NO_COLOR. --quiet shows nothing.
+type display struct {
+	out io.Writer
+	// width is nil unless out is a terminal that can redraw a line.
+	width func() int
+	bold  bool
+
+	mu     sync.Mutex
+	status string
 }
 
-func env(cmd *cobra.Command) harness.Env { return harness.Env{Progress: progress(cmd)} }
+func newDisplay(cmd *cobra.Command) *display {
+	d := &display{out: cmd.ErrOrStderr(), bold: os.Getenv("NO_COLOR") == ""}
+	if quiet, _ := cmd.Flags().GetBool("quiet"); quiet { // every command has the flag
+		d.out = io.Discard
+	}
+	if f, ok := d.out.(*os.File); ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
+		d.width = func() int {
+			columns, _, _ := term.GetSize(int(f.Fd())) // 0 is unknown
+			return cmp.Or(max(columns, 0), 80)
+		}
+	}
+	return d
+}
+
+const clearLine = "\r\x1b[K"
+
+func (d *display) line(text string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if text = plain.Line(text) + "\n"; d.status != "" {
+		text = clearLine + text + d.status
+	}
+	fmt.Fprint(d.out, text)
+}
+
+func (d *display) show(s harness.Status) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	text := []rune(plain.Line(statusLine(s)))
+	// A line that wrapped could not be cleared.
+	if d.status = string(text[:min(len(text), d.width()-1)]); d.bold && d.status != "" {
+		d.status = "\x1b[1m" + d.status + "\x1b[0m"
+	}
+	fmt.Fprint(d.out, clearLine+d.status)
+}
+
+func statusLine(s harness.Status) string {
+	if s.Doing == "" {
+		return ""
+	}
+	var parts []string
+	if s.Pair > 0 {
+		parts = append(parts, fmt.Sprintf("pair %d/%d %s", s.Pair, s.Pairs, s.Arm))
+	}
+	if parts = append(parts, s.Doing); s.Planned > 0 {
+		parts = append(parts, fmt.Sprintf("%d/%d", s.Done, s.Planned))
+	}
+	if s.TTFT != nil {
+		parts = append(parts, fmt.Sprintf("TTFT %d ms", s.TTFT.Milliseconds()))
+	}
+	if s.PowerW != nil {
+		parts = append(parts, fmt.Sprintf("%.0f W", *s.PowerW))
+	}
+	if s.Left != nil {
+		parts = append(parts, report.Duration(*s.Left)+" left")
+	}
+	return report.Label(s.Rehearsal) + strings.Join(parts, ", ")
+}
+
+func progress(cmd *cobra.Command) func(string) { return newDisplay(cmd).line }
+
+// program is this binary, for the processes that it starts of itself.
+func program() string {
+	if path, err := os.Executable(); err == nil {
+		return path
+	}
+	return os.Args[0]
+}
+
+func env(cmd *cobra.Command) harness.Env {
+	d := newDisplay(cmd)
+	e := harness.Env{Progress: d.line, Program: program()}
+	if d.width != nil {
+		e.Status = d.show
+	}
+	return e
+}

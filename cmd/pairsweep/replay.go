@@ -45,8 +45,8 @@ each request's hit tokens. The policy is LRU, FIFO, S3FIFO, vllm or Belady:
 				return fault.BadInput.Wrap(err)
 			}
 			printTraceNotes(cmd, r.Notes)
-			fmt.Fprintf(cmd.ErrOrStderr(), "%s hit %d of %d prompt tokens (%.6f) in %d requests.\n",
-				config.Policy, r.TotalHitTokens, r.TotalPromptTokens, r.OverallHitRate, r.TotalRequests)
+			progress(cmd)(fmt.Sprintf("%s hit %d of %d prompt tokens (%.6f) in %d requests.",
+				config.Policy, r.TotalHitTokens, r.TotalPromptTokens, r.OverallHitRate, r.TotalRequests))
 			return writeResult(cmd, out, r.WriteJSON)
 		},
 	}

@@ -10,10 +10,12 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "pairsweep",
 		Short:         "Measure how much more load one LLM server configuration sustains than another",
+		Example:       "  pairsweep init hit-rate > hits.yaml && pairsweep run hits.yaml --out hits && pairsweep verify hits",
 		Version:       build.Read().Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.PersistentFlags().BoolP("quiet", "q", false, "print results and errors, and no progress")
 	root.AddCommand(
 		newInitCmd(),
 		newPilotCmd(),

@@ -15,6 +15,7 @@ import (
 
 func newSealCmd() *cobra.Command {
 	var w prereg.Witness
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "seal PROTOCOL",
 		Short: "Fix a protocol, its defaults and its trace before a run",
@@ -23,7 +24,7 @@ any change that is not a registered amendment.
 
 The folder PROTOCOL.seal is meant to be published. The file PROTOCOL.salt opens
 its private values, and is not.`,
-		Example: "  pairsweep seal p.yaml --key ~/.ssh/id_ed25519",
+		Example: "  pairsweep seal p.yaml",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			doc, err := prereg.Load(args[0])
@@ -39,14 +40,18 @@ its private values, and is not.`,
 			if err != nil {
 				return err
 			}
+			progress(cmd)("Keep " + doc.Path + ".salt private: it opens the seal's private values.")
 			out := cmd.OutOrStdout()
+			if asJSON {
+				return printJSON(out, map[string]any{"seal": r.Seal, "protocol_sha256": r.ProtocolSHA256, "trace_sha256": r.TraceSHA256})
+			}
 			fmt.Fprintf(out, "sealed     %s.seal\nseal       %s\nprotocol   %s\ntrace      %s\n", plain.Line(doc.Path), *r.SealSHA256, r.ProtocolSHA256, r.TraceSHA256)
 			printAttestation(out, *r.Seal)
-			cmd.PrintErrf("Keep %s.salt private: it opens the seal's private values.\n", plain.Line(doc.Path))
 			return nil
 		},
 	}
 	bindWitnessFlags(cmd, &w)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
 

@@ -1,5 +1,19 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
 
-func newShardCmd() *cobra.Command { return &cobra.Command{Use: "shard", Hidden: true} }
+	"github.com/pairsweep/pairsweep/internal/shard"
+)
+
+func newShardCmd() *cobra.Command {
+	return &cobra.Command{
+		Use:    shard.Command,
+		Short:  "Send a part of each point, as the coordinator on standard input orders",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return shard.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
+		},
+	}
+}

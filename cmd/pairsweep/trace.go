@@ -5,13 +5,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
-	"github.com/pairsweep/pairsweep/internal/plain"
 	"github.com/pairsweep/pairsweep/internal/trace"
 )
 
@@ -137,7 +135,9 @@ func readSlice(cmd *cobra.Command, name string, o trace.Options) (*trace.Slice, 
 }
 
 func printTraceNotes(cmd *cobra.Command, notes []string) {
-	fmt.Fprintln(cmd.ErrOrStderr(), plain.Lines(strings.Join(notes, "\n")))
+	for _, note := range notes {
+		progress(cmd)(note)
+	}
 }
 
 // checkResultPath finds a bad --out before the work is done.

@@ -160,6 +160,13 @@ func (c *Conn) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
+// Arrived is when the bytes of the latest read had all arrived.
+func (c *Conn) Arrived() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.last.Latest
+}
+
 // Close closes the connection.
 func (c *Conn) Close() error {
 	c.closing.Do(func() { c.watch.forget(c.fd) })

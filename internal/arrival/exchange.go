@@ -26,8 +26,15 @@ func (c *Conn) Begin() *Exchange {
 	return c.exchange
 }
 
-// End lets the Watch rest, once no exchange is left.
-func (e *Exchange) End() { e.conn.watch.end() }
+// End stops any gathering, and lets the Watch rest, once no exchange is left.
+func (e *Exchange) End() {
+	e.conn.watch.end()
+	e.conn.mu.Lock()
+	defer e.conn.mu.Unlock()
+	if e.wanted = 0; e.conn.exchange == e {
+		e.conn.gather(0)
+	}
+}
 
 // Wrote is when the request's first bytes were handed to the kernel, or zero if none were.
 func (e *Exchange) Wrote() time.Time {

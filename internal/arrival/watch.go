@@ -1,6 +1,7 @@
 package arrival
 
 import (
+	"context"
 	"net"
 	"sync"
 	"time"
@@ -21,6 +22,20 @@ type Watch struct {
 	// At lookedAt every socket was quiet but those in unread, which has when each of them last was.
 	lookedAt      time.Time
 	unread, spare map[int]time.Time
+}
+
+// Dial opens a connection that the watch looks at.
+func (w *Watch) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok {
+		return conn, err
+	}
+	timed, err := w.Wrap(tcp)
+	if err != nil {
+		return nil, err
+	}
+	return timed, nil
 }
 
 // Wrap takes over a connection, and closes it on failure.

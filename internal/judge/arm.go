@@ -37,7 +37,7 @@ func summarise(p *prereg.Protocol, index int, knees []knee, run rows.Run) rows.A
 		}
 	}
 	arm.Points, arm.OutputShare = len(points), ratio(float64(delivered), float64(planned))
-	arm.Cache, arm.Fleet = pool(complete), poolFleet(complete)
+	arm.Cache, arm.Fleet = pool(complete), poolFleet(spec.Fleet, points, complete)
 	arm.Cache.Reconciliation, arm.Cache.Why = reconcile(points, complete)
 	if i := slices.IndexFunc(complete, func(pt rows.Point) bool { return pt.Observed.Before != nil && pt.Observed.After != nil }); i >= 0 {
 		arm.CounterLinesBefore, arm.CounterLinesAfter = complete[i].Observed.Before.Lines, complete[i].Observed.After.Lines

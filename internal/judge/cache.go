@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/pairsweep/pairsweep/internal/fleet"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -36,6 +37,14 @@ func rise(o rows.Observed, counter func(*rows.Counters) *float64) *int {
 	return new(int(math.Round(*after - *before)))
 }
 
+// counted is rise for a counter that a fleet has too, where each server is differenced by itself.
+func counted(o rows.Observed, key string, counter func(*rows.Counters) *float64) *int {
+	if w, ok := windowOf(o); ok {
+		return w.Rise(key)
+	}
+	return rise(o, counter)
+}
+
 func newRise(queries, hits *int) *rows.Rise {
 	if queries == nil || hits == nil {
 		return nil
@@ -56,16 +65,16 @@ func foreignTraffic(t Terms, o rows.Observed, requests []rows.Request) bool {
 		output += float64(r.PlannedOutputTokens) + 1 // some engines count an EOS, or one token past an abort
 	}
 	above := func(rise *int, sent float64) bool { return rise != nil && float64(*rise) > sent }
-	return above(rise(o, func(c *rows.Counters) *float64 { return c.PromptTokens }), prompt) ||
-		above(rise(o, func(c *rows.Counters) *float64 { return c.OutputTokens }), output)
+	return above(counted(o, fleet.Prompt, func(c *rows.Counters) *float64 { return c.PromptTokens }), prompt) ||
+		above(counted(o, fleet.Output, func(c *rows.Counters) *float64 { return c.OutputTokens }), output)
 }
 
 // cache sets a point's hit rate beside its ceiling and the oracle's rate. All
 // three are over the completed requests, scored or not.
 func cache(t Terms, o rows.Observed, j rows.Judged, requests []rows.Request) rows.Cache {
 	c := rows.Cache{
-		Counters: newRise(rise(o, func(c *rows.Counters) *float64 { return c.QueriesTokens }),
-			rise(o, func(c *rows.Counters) *float64 { return c.HitsTokens })),
+		Counters: newRise(counted(o, fleet.Queries, func(c *rows.Counters) *float64 { return c.QueriesTokens }),
+			counted(o, fleet.Hits, func(c *rows.Counters) *float64 { return c.HitsTokens })),
 		External: newRise(rise(o, func(c *rows.Counters) *float64 { return c.ExternalQueriesTokens }),
 			rise(o, func(c *rows.Counters) *float64 { return c.ExternalHitsTokens })),
 	}

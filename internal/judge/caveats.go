@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,6 +26,11 @@ func flags(p *prereg.Protocol, s progress, run rows.Run, c *rows.Certificate) []
 		"An engine crashed, restarted or hung under load. That point failed, and the run went on with a new boot.")
 	flag(c.SupersededPoints > 0, "pairs_redone", fmt.Sprintf(
 		"The run was resumed. %d points of pairs that were cut short are in the rows and do not count.", c.SupersededPoints))
+	sizes := map[string]int{}
+	flag(slices.ContainsFunc(run.Boots(), func(b rows.Boot) bool {
+		sizes[b.Arm] = cmp.Or(sizes[b.Arm], b.Serveline.Servers)
+		return sizes[b.Arm] != b.Serveline.Servers
+	}), "fleet_resized", "A fleet did not have the same number of servers throughout, so its knees are not all of one fleet.")
 	if text := precisionGap(c.Arms); text != "" {
 		flag(true, "precision_differs", text)
 	}
@@ -122,6 +128,9 @@ func precisionGap(arms []rows.Arm) string {
 		for _, a := range arms {
 			if a.Serveline != nil && kind.of(a.Serveline) != nil {
 				value := string(*kind.of(a.Serveline))
+				if dtype := a.Serveline.DType; dtype != nil && (value == "none" || value == "auto") {
+					value = strings.Replace(string(*dtype), "float", "f", 1) // as llama.cpp spells it
+				}
 				each, values[strings.ToLower(value)] = append(each, a.Name+" "+value), true
 			}
 		}

@@ -83,7 +83,7 @@ func closedLoop(t Terms, o rows.Observed, j rows.Judged, requests []rows.Request
 		}
 		f.ReasoningTokens = add(f.ReasoningTokens, r.ReasoningTokens)
 	}
-	j.TTFTMs, j.TPOTMs, j.E2EMs = quantiles(ttfts), quantiles(tpots), quantiles(ends)
+	j.TTFTMs, j.TPOTMs, j.E2EMs = Quantiles(ttfts), Quantiles(tpots), Quantiles(ends)
 	j.TTFTSlope, j.E2ESlope, j.Stationary = nil, nil, nil
 	j.SLOMet = whole(o, j) && float64(j.Misses) <= float64(o.Planned)*(100-t.SLO.Percentile)/100
 	if j.OK == 0 {
@@ -96,6 +96,8 @@ func closedLoop(t Terms, o rows.Observed, j rows.Judged, requests []rows.Request
 	}
 	if r := rangeOf(gaps); r != nil {
 		f.ClockGapMs = &r.Median
+	} else {
+		f.ClockGapMs = meanClockGap(o, requests)
 	}
 	if j.Run = f; j.Result != rows.Void {
 		if j.Result = rows.Fail; j.OK == o.Planned && !crashed(o) {
@@ -103,6 +105,22 @@ func closedLoop(t Terms, o rows.Observed, j rows.Judged, requests []rows.Request
 		}
 	}
 	return j
+}
+
+// meanClockGap falls back on the engine's histogram, if that rose by just these requests.
+func meanClockGap(o rows.Observed, requests []rows.Request) *float64 {
+	n := rise(o, func(c *rows.Counters) *float64 { return c.FirstTokens })
+	if n == nil || *n != len(requests) || o.Before.FirstTokenSeconds == nil || o.After.FirstTokenSeconds == nil {
+		return nil
+	}
+	ms := -1000 * (*o.After.FirstTokenSeconds - *o.Before.FirstTokenSeconds)
+	for _, r := range requests {
+		if !completed(r) {
+			return nil
+		}
+		ms += *r.TTFTMs - r.SendLagMs
+	}
+	return ratio(ms, float64(*n))
 }
 
 // serverTTFT is the time to the first token by the server's own clock.

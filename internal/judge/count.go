@@ -43,28 +43,17 @@ func e2eOf(r *rows.Request) (float64, knowledge) {
 // that it had waited. A request that failed in any other way is a miss and has no latency.
 func count(t *Terms, o rows.Observed, requests []rows.Request) (j rows.Judged, bounded bool) {
 	j = rows.Judged{Sent: len(requests), Scored: o.Planned - o.Planned/10*2, Failures: map[string]int{}}
-	column := func() []float64 { return make([]float64, 0, len(requests)) }
-	ttfts, tpots, ends, lags := column(), column(), column(), column()
-	var readLags []float64
 	var good, prompt, output int
 	for i := range requests {
 		r := &requests[i]
-		lags = append(lags, r.SendLagMs)
-		if r.ReadLagMs != nil {
-			readLags = append(readLags, *r.ReadLagMs)
-		}
 		j.DurationS = max(j.DurationS, (r.PlannedMs+r.EndMs)/1000)
 		if t.meets(*r) {
 			good++
 		} else if t.missed(r, o.Planned) {
 			j.Misses++
 		}
-		if end, known := e2eOf(r); known != unknown && scored(r.Index, o.Planned) {
-			ttft, _ := ttftOf(r)
-			ttfts, ends, bounded = append(ttfts, ttft), append(ends, end), bounded || known == atLeast
-			if ms, ok := tpot(*r); ok {
-				tpots = append(tpots, ms)
-			}
+		if _, known := e2eOf(r); known == atLeast && scored(r.Index, o.Planned) {
+			bounded = true
 		}
 		switch {
 		case r.Outcome == rows.Aborted:
@@ -87,8 +76,34 @@ func count(t *Terms, o rows.Observed, requests []rows.Request) (j rows.Judged, b
 	} else {
 		j.AchievedQPS, j.GoodputQPS = ratesUntilStop(t, requests, j.DurationS)
 	}
-	j.TTFTMs, j.TPOTMs, j.E2EMs, j.SendLagMs = quantiles(ttfts), quantiles(tpots), quantiles(ends), quantiles(lags)
-	j.ReadLagMs = quantiles(readLags)
+	values := make([]float64, 0, len(requests)) // one column at a time, which matters at a million rows
+	over := func(of func(*rows.Request) (float64, bool)) rows.Quantiles {
+		values = values[:0]
+		for i := range requests {
+			if v, ok := of(&requests[i]); ok {
+				values = append(values, v)
+			}
+		}
+		return Quantiles(values)
+	}
+	latency := func(of latencyOf) rows.Quantiles {
+		return over(func(r *rows.Request) (float64, bool) {
+			ms, known := of(r)
+			return ms, known != unknown && scored(r.Index, o.Planned)
+		})
+	}
+	j.TTFTMs, j.E2EMs = latency(ttftOf), latency(e2eOf)
+	j.TPOTMs = over(func(r *rows.Request) (float64, bool) {
+		ms, ok := tpot(*r)
+		return ms, ok && scored(r.Index, o.Planned)
+	})
+	j.SendLagMs = over(func(r *rows.Request) (float64, bool) { return r.SendLagMs, true })
+	j.ReadLagMs = over(func(r *rows.Request) (float64, bool) {
+		if r.ReadLagMs == nil {
+			return 0, false
+		}
+		return *r.ReadLagMs, true
+	})
 	return j, bounded
 }
 
@@ -115,8 +130,8 @@ func ratesUntilStop(t *Terms, requests []rows.Request, durationS float64) (achie
 	return ratio(ok, durationS/2), ratio(good, durationS/2)
 }
 
-// quantiles sorts values in place.
-func quantiles(values []float64) rows.Quantiles {
+// Quantiles sorts values in place.
+func Quantiles(values []float64) rows.Quantiles {
 	if len(values) == 0 {
 		return rows.Quantiles{}
 	}

@@ -21,8 +21,9 @@ const Method = "pairsweep-method/1"
 type Terms struct {
 	SLO   prereg.SLO
 	Sweep prereg.Sweep
-	// PrefixCache is the arm's setting.
+	// PrefixCache and Fleet are the arm's settings.
 	PrefixCache string
+	Fleet       *prereg.Fleet
 	Probe       rows.Probe
 }
 
@@ -30,7 +31,7 @@ type Terms struct {
 func TermsOf(p *prereg.Protocol, boot rows.Boot) Terms {
 	t := Terms{SLO: p.SLO, Sweep: p.Sweep, Probe: boot.Probe}
 	if i := slices.IndexFunc(p.Arms, func(a prereg.Arm) bool { return a.Name == boot.Arm }); i >= 0 {
-		t.PrefixCache = p.Arms[i].PrefixCache
+		t.PrefixCache, t.Fleet = p.Arms[i].PrefixCache, p.Arms[i].Fleet
 	}
 	return t
 }
@@ -53,7 +54,7 @@ func Point(t Terms, o rows.Observed, requests []rows.Request) rows.Judged {
 	}
 	hopeless := j.Misses > t.allowedMisses(o.Planned)
 	j.SLOMet = !hopeless && whole(o, j)
-	j.Cache, j.Fleet = cache(t, o, j, requests), fleetOf(t, o, j, requests)
+	j.Cache, j.Fleet = cache(t, o, j, requests), fleetOf(t.Fleet, rows.Point{Observed: o, Judged: j})
 	if o.Board != nil && o.Board.EnergyJ != nil && whole(o, j) && j.OK > 0 {
 		j.JoulesPerRequest, j.JoulesPerToken = ratio(*o.Board.EnergyJ, float64(j.OK)), ratio(*o.Board.EnergyJ, float64(*j.Tokens.Output))
 	}

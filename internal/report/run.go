@@ -35,7 +35,7 @@ func (f Folder) body(knee section) []section {
 		detail = []section{runByRun(c, run)}
 	} else {
 		ladder := section{title: Label(c.Rehearsal) + "First token against load"}
-		findings, detail = []section{ladder.with(f.ladderFigure()), knees(c), knee, hitRates(c).with(f.hitFigure())}, armPoints(c, run)
+		findings, detail = []section{ladder.with(f.ladderFigure()), knees(c), knee, hitRates(c).with(f.hitFigure())}, append(armPoints(c, run), fleetPoints(c, run))
 	}
 	return slices.Concat(
 		f.readings(), findings, fleetSections(c), []section{doesNotProve(c), energy(run).with(f.powerFigure()), audit(c)}, detail,

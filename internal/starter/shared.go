@@ -32,7 +32,7 @@ func sharedView(o Options) (view, error) {
 	if o.URL == "" {
 		v.Booted = !v.Simulated
 		v.Arms = []prereg.Arm{
-			{Name: "vllm", Engine: "vllm", Model: sharedVLLMModel, PrefixCache: prereg.CacheOn},
+			{Name: "vllm", Engine: "vllm", Model: sharedVLLMModel, PrefixCache: prereg.CacheOn, Args: []string{"--dtype=float16", "--enable-per-request-metrics"}},
 			{Name: "ollama_16", Engine: "ollama", Model: sharedOllamaModel, Slots: 16},
 			{Name: "ollama_1", Engine: "ollama", Model: sharedOllamaModel, Slots: 1},
 		}

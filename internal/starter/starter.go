@@ -162,7 +162,7 @@ func (v view) arm() (prereg.Arm, error) {
 	}
 	a.Engine = cmp.Or(v.Engine, "vllm")
 	a.Image = cmp.Or(v.Image, images[a.Engine])
-	if a.Engine == "vllm" {
+	if a.Engine == "vllm" || a.Engine == "sglang" {
 		a.CapacityTokens, a.Args = cmp.Or(v.CapacityTokens, usualCapacity), args
 		return a, nil
 	}

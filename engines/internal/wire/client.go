@@ -20,7 +20,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/arrival"
 	"github.com/pairsweep/pairsweep/internal/plain"
+	"github.com/pairsweep/pairsweep/internal/requestid"
 )
 
 const (
@@ -79,7 +81,7 @@ func New(root *url.URL, key string, dial DialFunc) *Client {
 	}
 	transport.Protocols.SetHTTP1(true)
 	if dial == nil {
-		transport.Proxy = http.ProxyFromEnvironment
+		transport.Proxy, transport.DialContext = http.ProxyFromEnvironment, new(arrival.Watch).Dial
 	}
 	password, _ := root.User.Password()
 	return &Client{root: *root, key: key, redact: Redactor(key, password, root.User.String(), root.RawQuery), http: &http.Client{
@@ -122,6 +124,9 @@ func (c *Client) Open(ctx context.Context, route string, body []byte) (*http.Res
 	req.Header.Set("User-Agent", "pairsweep")
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
+	}
+	if id := requestid.From(ctx); id != "" {
+		req.Header.Set(requestid.Header, id)
 	}
 	if c.key != "" {
 		req.Header.Set("Authorization", "Bearer "+c.key)

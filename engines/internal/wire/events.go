@@ -86,7 +86,9 @@ type completion struct {
 		GenerationMs *float64 `json:"predicted_ms"`
 	} `json:"timings"`
 	Metrics *struct {
-		QueueMs      *float64 `json:"queue_time_ms"`
+		QueueMs *float64 `json:"queue_time_ms"`
+		// PrefillMs runs from the end of the queue, whatever its name says.
+		PrefillMs    *float64 `json:"time_to_first_token_ms"`
 		GenerationMs *float64 `json:"generation_time_ms"`
 	} `json:"metrics"`
 }
@@ -113,7 +115,7 @@ func (s *stream) completion(event []byte) (over bool) {
 		s.Server = loadgen.ServerTimes{Prompt: millis(t.PromptMs), Generation: millis(t.GenerationMs)}
 	}
 	if m := c.Metrics; m != nil {
-		s.Server = loadgen.ServerTimes{Queue: millis(m.QueueMs), Generation: millis(m.GenerationMs)}
+		s.Server = loadgen.ServerTimes{Queue: millis(m.QueueMs), Prompt: millis(m.PrefillMs), Generation: millis(m.GenerationMs)}
 	}
 	return false
 }

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http/httptrace"
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/arrival"
 	"github.com/pairsweep/pairsweep/loadgen"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -33,7 +35,8 @@ type stream struct {
 	loadgen.Reply
 	client *Client
 	body   io.Reader
-	// now is when the latest bytes were read, taken before any is parsed.
+	timing
+	// now is when the latest bytes arrived or, where the kernel does not tell, when they were read.
 	now                   time.Time
 	bytesLeft, eventsLeft int
 	readErr               error
@@ -49,7 +52,7 @@ var errOversized = errors.New("the reply is far longer than was asked for")
 func (s *stream) Read(p []byte) (int, error) {
 	n, err := s.body.Read(p)
 	if n > 0 {
-		s.now = time.Now()
+		s.now = s.arrived()
 	}
 	if s.bytesLeft -= n; s.bytesLeft < 0 {
 		err = errOversized
@@ -75,6 +78,7 @@ func (s *stream) malformed(data []byte) (over bool) {
 // event counts one event, and reports whether it is one too many.
 func (s *stream) event() (over bool) {
 	s.End, s.sawEvent = s.now, true
+	s.timing.event()
 	if s.eventsLeft--; s.eventsLeft < 0 {
 		return s.fail(rows.Oversized, errOversized)
 	}
@@ -85,6 +89,7 @@ func (s *stream) event() (over bool) {
 func (s *stream) generated(text, reasoning bool, finish string) {
 	if s.FirstToken.IsZero() && (text || reasoning || finish != "") {
 		s.FirstToken = s.now
+		s.firstToken()
 	}
 	if reasoning && !text {
 		s.ReasoningChunks++
@@ -98,7 +103,9 @@ func (s *stream) generated(text, reasoning bool, finish string) {
 func (c *Client) Stream(ctx context.Context, route string, body []byte, maxTokens int, format Format) loadgen.Reply {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	resp, err := c.Open(ctx, route, body)
+	t := timing{unhurried: arrival.IsUnhurried(ctx)}
+	resp, err := c.Open(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: t.begin}), route, body)
+	defer t.end()
 	if err != nil {
 		reply := loadgen.Reply{End: time.Now(), Outcome: rows.NoConnection, Status: Status(err), Err: err}
 		if reply.Status != 0 {
@@ -109,7 +116,7 @@ func (c *Client) Stream(ctx context.Context, route string, body []byte, maxToken
 		return reply
 	}
 	defer resp.Body.Close()
-	reply := c.readStream(resp.Body, len(body), maxTokens, format)
+	reply := c.readStream(resp.Body, t, len(body), maxTokens, format)
 	if reply.Outcome == rows.OK {
 		defer time.AfterFunc(drainTimeout, cancel).Stop()
 		_, _ = io.CopyN(io.Discard, resp.Body, 4<<10) // a failure costs only the connection
@@ -117,9 +124,9 @@ func (c *Client) Stream(ctx context.Context, route string, body []byte, maxToken
 	return reply
 }
 
-func (c *Client) readStream(body io.Reader, promptBytes, maxTokens int, format Format) loadgen.Reply {
+func (c *Client) readStream(body io.Reader, t timing, promptBytes, maxTokens int, format Format) loadgen.Reply {
 	s := &stream{
-		client: c, body: body,
+		client: c, body: body, timing: t,
 		bytesLeft:  spareBytes + bytesPerPromptByte*promptBytes + bytesPerToken*maxTokens,
 		eventsLeft: spareEvents + eventsPerToken*maxTokens,
 	}
@@ -150,8 +157,9 @@ func (c *Client) readStream(body io.Reader, promptBytes, maxTokens int, format F
 	case negative(s.PromptTokens) || negative(s.OutputTokens) || negative(s.CachedTokens):
 		s.fail(rows.Malformed, errors.New("the reply has a negative token count"))
 	default:
-		s.Outcome = rows.OK
+		s.Outcome, s.ReadLag = rows.OK, s.readLag()
 	}
+	s.Sent = s.sent()
 	return s.Reply
 }
 

@@ -1,0 +1,118 @@
+package engines
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/pairsweep/pairsweep/engines/internal/wire"
+	"github.com/pairsweep/pairsweep/internal/fleet"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+func sglang() dialect {
+	return dialect{
+		name: "sglang",
+		knobs: map[string]knob{
+			keyCache:        {},
+			keyCapacity:     {names: []string{"--max-total-tokens"}},
+			keyBlockSize:    {names: []string{"--page-size"}},
+			keyContext:      {names: []string{"--context-length"}},
+			keySlots:        {names: []string{"--max-running-requests"}},
+			keyQuantization: {names: []string{"--quantization"}},
+			keyKVType:       {names: []string{"--kv-cache-dtype"}},
+			keyVersion:      {},
+		},
+		reserved: map[string]string{
+			"--host": useNothing, "--port": usePort, "--model": useModel, "--model-path": useModel, "--api-key": useKey,
+			"--disable-radix-cache": "use prefix_cache: off",
+		},
+		launch: launchSGLang,
+		source: checkpointSource,
+		// Its /health generates a token, which would be traffic in the middle of a point.
+		health: "/v1/models",
+		detect: ownedBy("sglang"),
+		read:   readSGLang,
+
+		route: "/v1/completions", format: wire.Events, tokenIDs: true, request: vllmRequest, lengthKey: "max_tokens",
+		counters: sglangCounters,
+	}
+}
+
+func launchSGLang(p *plan) {
+	arm := p.arm
+	if arm.Image != "" && !strings.Contains(strings.Join(p.program, " "), "sglang") { // the image's own command is a shell
+		p.add("python3", "-m", "sglang.launch_server")
+	}
+	p.add("--model-path", p.model.argument, "--host", p.listen, "--port", strconv.Itoa(p.spec.Port), "--enable-metrics", "--enable-cache-report")
+	p.zeroCached = true // it leaves a zero out
+	if arm.PrefixCache == prereg.CacheOff {
+		p.add("--disable-radix-cache")
+	}
+	p.set(p.model.name, "--served-model-name")
+	p.set(p.model.commit, "--revision")
+	p.set(number(arm.CapacityTokens), "--max-total-tokens")
+	p.set(number(arm.BlockSize), "--page-size")
+	p.set(number(p.context()), "--context-length")
+	p.set(number(arm.Slots), "--max-running-requests")
+	p.set(arm.KVType, "--kv-cache-dtype")
+	if !strings.EqualFold(arm.Quantization, "none") {
+		p.set(arm.Quantization, "--quantization")
+	}
+	p.set(p.key, "--api-key")
+	p.kvTokens, p.kvType = arm.CapacityTokens, cmp.Or(arm.KVType, givenText(arm, "--kv-cache-dtype"))
+}
+
+func readSGLang(ctx context.Context, e *Engine, _ listedModel) error {
+	// The route dumps every launch argument, the key among them, so only these are taken.
+	var info struct {
+		Version      string
+		NoCache      *bool  `json:"disable_radix_cache"`
+		Capacity     int    `json:"max_total_num_tokens"`
+		PageSize     int    `json:"page_size"`
+		Slots        int    `json:"max_running_requests"`
+		Quantization string `json:"quantization"`
+		KVType       string `json:"kv_cache_dtype"`
+	}
+	err := e.client.Get(ctx, "/server_info", &info)
+	if wire.Status(err) == http.StatusNotFound {
+		err = e.client.Get(ctx, "/get_server_info", &info)
+	}
+	if err != nil && wire.Status(err) != http.StatusNotFound { // a gateway may pass on only /v1
+		return err
+	}
+	s := &e.serveline
+	s.FixedOutput, s.Version, s.KVType = true, text(info.Version), text(info.KVType)
+	s.CapacityTokens, s.BlockSize, s.Slots = positive(info.Capacity), positive(info.PageSize), positive(info.Slots)
+	if info.NoCache != nil {
+		s.PrefixCache, s.Quantization = new(!*info.NoCache), text(cmp.Or(info.Quantization, "none"))
+	}
+	_, err = e.try(ctx, trialPrompt())
+	return err
+}
+
+// sglangCounters reads no gauges: they are set at log intervals, and stay stale on an idle server.
+func sglangCounters(ctx context.Context, client *wire.Client) (*rows.Counters, error) {
+	page, err := client.Scrape(ctx, fleet.Names()...)
+	if err != nil {
+		return nil, err
+	}
+	scrape, ok := fleet.ReadServer("", page.Page)
+	if !ok {
+		return nil, wire.ErrNoMetrics
+	}
+	total := func(key string) *float64 {
+		if v, ok := scrape.Totals[key]; ok {
+			return &v
+		}
+		return nil
+	}
+	return &rows.Counters{
+		QueriesTokens: total(fleet.Queries), HitsTokens: total(fleet.Hits), PromptTokens: total(fleet.Prompt), OutputTokens: total(fleet.Output),
+		FirstTokenSeconds: total("ttft_s"), FirstTokens: total("ttft_count"), ProcessStartUnix: page.Sum("process_start_time_seconds"),
+		Lines: linesOf(page.First("sglang:prompt_tokens_total"), page.First("sglang:cached_tokens_total")),
+	}, nil
+}

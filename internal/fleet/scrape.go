@@ -1,0 +1,176 @@
+// Package fleet compares what a cache-aware router expected with what its
+// servers reused. It is pure: a point of a sweep and `pairsweep agree` give it
+// two readings, and get the same answer.
+//
+// Counters are differenced for each server and only then summed, so that one
+// restart cannot hide in a total.
+package fleet
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pairsweep/pairsweep/internal/metrics"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// The keys of a server's totals.
+const (
+	Queries = "queries_tokens"
+	Hits    = "hits_tokens"
+	Prompt  = "prompt_tokens"
+	Output  = "output_tokens"
+)
+
+// The keys of its gauges.
+const (
+	InFlight  = "in_flight"
+	BlockSize = "block_size"
+	Capacity  = "capacity_tokens"
+	Caching   = "caching"
+	// Restarts is Kubernetes' count for a pod, or the falls that Prometheus saw.
+	Restarts = "restarts"
+	started  = "process_start_unix"
+)
+
+// The roles of servers that do half of the work each.
+const (
+	Prefill = "prefill"
+	Decode  = "decode"
+)
+
+// serverTotals gives each total's metric on each engine. An old name follows the one that replaced it.
+func serverTotals() map[string][]string {
+	totals := map[string][]string{
+		Queries: {"vllm:prefix_cache_queries_total", "vllm:gpu_prefix_cache_queries_total", "sglang:prompt_tokens_total"},
+		Hits:    {"vllm:prefix_cache_hits_total", "vllm:gpu_prefix_cache_hits_total", "sglang:cached_tokens_total"},
+		Prompt:  {"vllm:prompt_tokens_total", "sglang:prompt_tokens_total"},
+		Output:  {"vllm:generation_tokens_total", "sglang:generation_tokens_total"},
+	}
+	for key, names := range map[string][]string{
+		"ttft":    {"vllm:time_to_first_token_seconds", "sglang:time_to_first_token_seconds"},
+		"queue":   {"vllm:request_queue_time_seconds", "sglang:queue_time_seconds"},
+		"prefill": {"vllm:request_prefill_time_seconds"},
+	} {
+		for _, name := range names {
+			totals[key+"_s"], totals[key+"_count"] = append(totals[key+"_s"], name+"_sum"), append(totals[key+"_count"], name+"_count")
+		}
+	}
+	return totals
+}
+
+const (
+	startTime, vllmConfig      = "process_start_time_seconds", "vllm:cache_config_info"
+	vllmRunning, vllmWaiting   = "vllm:num_requests_running", "vllm:num_requests_waiting"
+	sglangPage, sglangCapacity = "sglang:page_size", "sglang:max_total_num_tokens"
+
+	router = "llm_d_epp_"
+	// The router's totals are keyed by these names, and for a prediction by its plugin and role too.
+	predicted, routerPrompt      = "prefix_predicted_cached_tokens_sum", "prefix_prompt_tokens_sum"
+	bestPredicted, bestAvailable = "prefix_best_predicted_cached_tokens_sum", "prefix_best_available_cached_tokens_sum"
+	predictions                  = "prefix_prompt_tokens_count"
+	cached, input                = "request_cached_tokens_sum", "request_input_tokens_sum"
+	withUsage, withDetails       = "request_input_tokens_count", "request_cached_tokens_count"
+	inputBucket                  = "request_input_tokens_bucket"
+	failures, subscribers        = "request_error_total", "kv_cache_events_active_subscribers"
+)
+
+func routerTotals() []string {
+	return []string{predicted, routerPrompt, bestPredicted, bestAvailable, predictions, cached, input, withUsage, withDetails, inputBucket, failures, "request_total"}
+}
+
+// Names lists every metric that ReadServer and ReadRouter use.
+func Names() []string {
+	names := []string{startTime, vllmConfig, vllmRunning, vllmWaiting, sglangPage, sglangCapacity, router + subscribers, router + "ready_endpoints"}
+	for _, each := range serverTotals() {
+		names = append(names, each...)
+	}
+	for _, name := range routerTotals() {
+		names = append(names, router+name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func has(page metrics.Page, prefixes ...string) bool {
+	for name := range page {
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			return true
+		}
+	}
+	return false
+}
+
+func set(values map[string]float64, key string, value *float64) {
+	if value != nil {
+		values[key] = *value
+	}
+}
+
+func newScrape(name string, page metrics.Page) rows.Scrape {
+	s := rows.Scrape{Name: name, Totals: map[string]float64{}, Gauges: map[string]float64{}}
+	set(s.Gauges, started, page.Sum(startTime))
+	return s
+}
+
+// ReadServer reads a page of vLLM or SGLang, and reports whether it is one.
+func ReadServer(name string, page metrics.Page) (rows.Scrape, bool) {
+	s := newScrape(name, page)
+	for key, names := range serverTotals() {
+		if page.First(names...) == nil && has(page, "sglang:") && strings.HasSuffix(key, "_tokens") {
+			s.Totals[key] = 0 // SGLang prints no series until its first rise
+		}
+		set(s.Totals, key, page.Sum(names...))
+	}
+	if running, waiting := page.Sum(vllmRunning), page.Sum(vllmWaiting); running != nil && waiting != nil {
+		s.Gauges[InFlight] = *running + *waiting
+	}
+	for key, name := range map[string]string{BlockSize: sglangPage, Capacity: sglangCapacity} {
+		if series := page[name]; len(series) > 0 && series[0].Value >= 1 && series[0].Value < 1<<40 { // each rank repeats it
+			s.Gauges[key] = series[0].Value
+		}
+	}
+	if series := page[vllmConfig]; len(series) > 0 {
+		config := series[0].Labels
+		if size, err := strconv.Atoi(config["block_size"]); err == nil {
+			s.Gauges[BlockSize] = float64(size)
+			if blocks, err := strconv.Atoi(config["num_gpu_blocks"]); err == nil {
+				s.Gauges[Capacity] = float64((blocks/len(series) - 1) * size)
+			}
+		}
+		if on, err := strconv.ParseBool(config["enable_prefix_caching"]); err == nil {
+			s.Gauges[Caching] = map[bool]float64{true: 1}[on]
+		}
+	}
+	return s, has(page, "vllm:", "sglang:")
+}
+
+// notLabel keeps anything but a plain name out of the keys, which are published.
+var notLabel = regexp.MustCompile(`[^\w.+-]`)
+
+// ReadRouter reads a page of llm-d's endpoint picker, and reports whether it is one.
+func ReadRouter(name string, page metrics.Page) (rows.Scrape, bool) {
+	s := newScrape(name, page)
+	set(s.Gauges, subscribers, page.Sum(router+subscribers))
+	for _, total := range routerTotals() {
+		if page.Sum(router+total) == nil {
+			continue
+		}
+		for _, series := range page[router+total] {
+			label := func(name string) string {
+				return fmt.Sprintf("/%.64s", notLabel.ReplaceAllString(series.Labels[name], "_"))
+			}
+			key := total
+			if total == inputBucket {
+				key += label("le")
+			} else if strings.HasPrefix(total, "prefix_") {
+				key += label("plugin_name") + label("endpoint_role")
+			}
+			s.Totals[key] += series.Value
+		}
+	}
+	return s, has(page, router)
+}

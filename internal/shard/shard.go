@@ -1,0 +1,200 @@
+// Package shard splits a point's schedule over several generators, which are
+// local processes or the pods of a Kubernetes Job.
+//
+// A shard is told the seed and the salt, and builds its own prompts. It returns
+// rows and never a percentile, and it reads no counter. Orders and reports are
+// JSON lines on its standard input and output, so both kinds of shard are one program.
+package shard
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/pairsweep/pairsweep/engines"
+	"github.com/pairsweep/pairsweep/internal/build"
+	"github.com/pairsweep/pairsweep/loadgen"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+const (
+	// beat is the time between a sending shard's reports, and silence how long it may take before it counts as lost.
+	beat, silence = 50 * time.Millisecond, 30 * time.Second
+	// firstOrder is how long a pod waits for a coordinator that may have died.
+	firstOrder = 30 * time.Minute
+)
+
+// Point is what a shard needs, beside the workload, to build its part.
+type Point struct {
+	Engine   engines.Handle
+	Seed     uint64
+	Pair     int
+	QPS      float64
+	Salt     string
+	Defeated bool
+	Identify bool
+	Timeout  time.Duration
+	Probe    rows.Probe
+
+	Shard, Shards int
+}
+
+// order is a line from the coordinator.
+type order struct {
+	// Workload comes once, with the first point.
+	Workload *loadgen.Workload `json:",omitempty"`
+	Point    *Point            `json:",omitempty"`
+	Ping     bool              `json:",omitempty"`
+	// Start is by the shard's own clock.
+	Start *time.Time `json:",omitempty"`
+	Stop  bool       `json:",omitempty"`
+}
+
+// report is a line from a shard.
+type report struct {
+	// Ready is the shard's release, sent when it can start.
+	Ready string         `json:",omitempty"`
+	Now   *time.Time     `json:",omitempty"`
+	Rows  []rows.Request `json:",omitempty"`
+	Done  *done          `json:",omitempty"`
+}
+
+type done struct {
+	// Sent lets the coordinator see that no row went missing. Late is how long after the start it was told of it.
+	Sent    int
+	Late    time.Duration
+	Errors  map[string]string
+	Refusal string
+}
+
+// release is what must be equal on both sides for the prompts to be.
+func release() string {
+	info := build.Read()
+	return info.Version + " " + *cmp.Or(info.Revision, new("of an unknown revision"))
+}
+
+// Serve is a shard. It returns when its input ends, as it does however the coordinator dies.
+func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	s := &server{orders: make(chan order), out: json.NewEncoder(out)}
+	waiting := time.AfterFunc(firstOrder, func() { cancel(errors.New("no coordinator came")) })
+	go func() {
+		for lines := json.NewDecoder(in); ctx.Err() == nil; {
+			var o order
+			if err := lines.Decode(&o); err != nil {
+				cancel(err)
+				return
+			}
+			waiting.Stop()
+			select {
+			case s.orders <- o:
+			case <-ctx.Done():
+			}
+		}
+	}()
+	for {
+		select {
+		case o := <-s.orders:
+			if s.work = cmp.Or(o.Workload, s.work); o.Point != nil {
+				s.tell(report{Done: s.send(ctx, *o.Point)})
+			}
+		case <-ctx.Done():
+			if err := context.Cause(ctx); !errors.Is(err, io.EOF) {
+				return fmt.Errorf("the shard's orders broke off: %w", err)
+			}
+			return nil
+		}
+	}
+}
+
+type server struct {
+	orders chan order
+	out    *json.Encoder
+	work   *loadgen.Workload
+
+	mu    sync.Mutex
+	ended []rows.Request
+}
+
+func (s *server) tell(r report) { _ = s.out.Encode(r) } // a coordinator that has gone also closes the input
+
+func (s *server) send(ctx context.Context, p Point) *done {
+	engine, err := p.Engine.Open(ctx)
+	if err != nil {
+		return &done{Refusal: err.Error()}
+	}
+	defer func() { _ = engine.Stop(ctx) }() // it only closes connections
+	sending, stop := context.WithCancel(ctx)
+	defer stop()
+	d, finished := &done{Errors: map[string]string{}}, make(chan struct{})
+	var reporter sync.WaitGroup
+	result := loadgen.Send(sending, engine, loadgen.Plan{
+		Workload: s.work, Salt: p.Salt, Defeated: p.Defeated, Identify: p.Identify, Schedule: s.work.Schedule(p.Seed, p.Pair), QPS: p.QPS,
+		Timeout: p.Timeout, Probe: p.Probe, Shard: p.Shard, Shards: p.Shards,
+		Begin: func() (time.Time, bool) {
+			start, ok := s.awaitStart(ctx)
+			d.Late = max(time.Since(start), 0)
+			reporter.Go(func() { s.report(finished, stop) })
+			return start, ok
+		},
+		Observe: func(r rows.Request) bool {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.ended = append(s.ended, r)
+			return true
+		},
+	})
+	close(finished)
+	reporter.Wait()
+	d.Sent = len(result.Requests)
+	for outcome, err := range result.Errors {
+		d.Errors[outcome] = err.Error()
+	}
+	return d
+}
+
+// awaitStart answers the coordinator's readings of the clock until it is told when to start.
+func (s *server) awaitStart(ctx context.Context) (time.Time, bool) {
+	s.tell(report{Ready: release()})
+	for {
+		select {
+		case o := <-s.orders:
+			switch now := time.Now(); {
+			case o.Ping:
+				s.tell(report{Now: &now})
+			case o.Start != nil:
+				return now.Add(o.Start.Sub(now)), true // from here on the clock is the monotonic one
+			default:
+				return now, false
+			}
+		case <-ctx.Done():
+			return time.Now(), false
+		}
+	}
+}
+
+// report passes on the rows as they end. An empty report shows that the shard is alive.
+func (s *server) report(finished <-chan struct{}, stop func()) {
+	ticker := time.NewTicker(beat)
+	defer ticker.Stop()
+	for last := false; !last; {
+		select {
+		case <-s.orders: // only a stop can come now
+			stop()
+		case <-ticker.C:
+		case <-finished:
+			last = true
+		}
+		s.mu.Lock()
+		ended := s.ended
+		s.ended = nil
+		s.mu.Unlock()
+		s.tell(report{Rows: ended})
+	}
+}

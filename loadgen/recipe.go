@@ -1,0 +1,39 @@
+package loadgen
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+
+	"github.com/pairsweep/pairsweep/internal/trace"
+	"github.com/pairsweep/pairsweep/prereg"
+)
+
+// recipe is all that another process needs to build the same prompts and schedules.
+type recipe struct {
+	Trace       *trace.Trace
+	Spec        prereg.Workload
+	LimitTokens int
+	TokenIDs    bool
+}
+
+// MarshalJSON writes the slice's ids and lengths, and no prompt. Only the same release reads it.
+func (w *Workload) MarshalJSON() ([]byte, error) {
+	if w.shared != nil {
+		return nil, errors.New("a shared prompt cannot be sent to another process")
+	}
+	return json.Marshal(recipe{w.slice.trace, w.spec, *cmp.Or(w.summary.LimitTokens, new(0)), w.tokenIDs})
+}
+
+// UnmarshalJSON builds the workload again.
+func (w *Workload) UnmarshalJSON(data []byte) error {
+	r := recipe{Trace: &trace.Trace{}}
+	if err := json.Unmarshal(data, &r); err != nil {
+		return err
+	}
+	built, err := (&Slice{r.Trace}).Workload(r.Spec, r.LimitTokens, r.TokenIDs)
+	if err == nil {
+		*w = *built
+	}
+	return err
+}

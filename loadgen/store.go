@@ -1,0 +1,79 @@
+package loadgen
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"runtime/debug"
+	"unique"
+
+	"github.com/klauspost/compress/flate"
+
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// largePoint is the number of requests above which a point's rows are kept compressed until it ends.
+const largePoint = 100_000
+
+// store holds a point's rows as they come, in any order.
+//
+// Rows are full of pointers. Were a million of them live during the point, each
+// garbage collection would stall the sender, and the heap would grow to twice their size.
+type store struct {
+	rows   []rows.Request
+	packed bytes.Buffer
+	writer *flate.Writer
+	lines  *json.Encoder
+}
+
+type placed struct {
+	Place int
+	Row   *rows.Request
+}
+
+func newStore(size int) *store {
+	s := &store{}
+	if size <= largePoint {
+		s.rows = make([]rows.Request, size)
+		return s
+	}
+	s.writer, _ = flate.NewWriter(&s.packed, flate.BestSpeed) // the level is valid
+	s.lines = json.NewEncoder(s.writer)
+	return s
+}
+
+func (s *store) put(place int, r rows.Request) {
+	if s.writer == nil {
+		s.rows[place] = r
+	} else if err := s.lines.Encode(placed{place, &r}); err != nil {
+		panic(err) // a row has only finite numbers, and the buffer takes everything
+	}
+}
+
+// all returns the first n rows, each of which has been put.
+func (s *store) all(n int) []rows.Request {
+	if s.writer == nil {
+		return s.rows[:n]
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(5))
+	s.writer.Close()
+	debug.FreeOSMemory()
+	all, lines, counts := make([]rows.Request, n), json.NewDecoder(flate.NewReader(&s.packed)), map[int]*int{}
+	for range n {
+		var p placed
+		if err := lines.Decode(&p); err != nil {
+			panic(err) // it reads what put wrote
+		}
+		for _, count := range []**int{&p.Row.PromptTokens, &p.Row.OutputTokens, &p.Row.CachedTokens} {
+			if *count != nil {
+				counts[**count] = cmp.Or(counts[**count], new(**count))
+				*count = counts[**count]
+			}
+		}
+		for _, text := range []*string{&p.Row.Outcome, &p.Row.Finish, &p.Row.CachedSource} {
+			*text = unique.Make(*text).Value()
+		}
+		all[p.Place] = *p.Row
+	}
+	return all
+}
