@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -16,6 +17,9 @@ import (
 // lookahead is how many bodies are kept ready. It covers the largest clump of
 // simultaneous arrivals in the public traces twice over.
 const lookahead = 64
+
+// A request leaves about this much garbage.
+const ballastBytes, maxBallastBytes = 48 << 10, 48 << 20
 
 // Plan is one point.
 type Plan struct {
@@ -61,6 +65,10 @@ func Send(ctx context.Context, target Target, plan Plan) Result {
 	s.Shards = max(s.Shards, 1)
 	s.rows, s.result.Errors = newStore(ceilDiv(plan.Workload.Len()-s.Shard, s.Shards)), map[string]error{}
 
+	// A collection stalls the sender, and a heap this small would have several a
+	// second. The ballast spaces them out. It is never touched, so it takes no memory itself.
+	defer runtime.KeepAlive(make([]byte, min(plan.Workload.Len()*ballastBytes, maxBallastBytes)))
+	runtime.GC() // the one that it brings on must not fall in the point
 	var encoder, open sync.WaitGroup
 	bodies, primed := make(chan []byte, lookahead), make(chan struct{})
 	encoding := ctx
@@ -88,6 +96,7 @@ func Send(ctx context.Context, target Target, plan Plan) Result {
 			break
 		}
 		open.Go(func() { s.send(ctx, i, due, body) })
+		runtime.Gosched() // or the encoder, which the next body wakes, would run before this send
 		sent++
 	}
 	open.Wait()

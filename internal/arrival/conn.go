@@ -137,7 +137,7 @@ func (c *Conn) gather(bytes int) {
 	}
 	_ = c.SetReadDeadline(deadline)
 	_ = c.raw.Control(func(fd uintptr) {
-		_ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, max(bytes, 1))
+		setLowWater(int(fd), max(bytes, 1))
 	})
 }
 
@@ -157,7 +157,16 @@ func (c *Conn) Write(p []byte) (int, error) {
 		c.exchange.wrote = time.Now()
 	}
 	c.mu.Unlock()
-	return c.Conn.Write(p)
+	n := 0
+	_ = c.raw.Write(func(fd uintptr) bool { // whatever goes wrong, the ordinary write meets it too
+		n = sendNow(int(fd), p)
+		return true
+	})
+	if n == len(p) {
+		return n, nil
+	}
+	more, err := c.Conn.Write(p[n:])
+	return n + more, err
 }
 
 // Arrived is when the bytes of the latest read had all arrived.

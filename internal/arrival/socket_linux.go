@@ -39,6 +39,20 @@ func receive(fd int, p []byte) (n int, stamp time.Time, err error) {
 	return int(count), stamp, nil
 }
 
+// sendNow writes what the socket takes at once.
+func sendNow(fd int, p []byte) int {
+	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
+	if errno != 0 {
+		return 0
+	}
+	return int(n)
+}
+
+func setLowWater(fd, bytes int) {
+	value := int32(bytes)
+	_, _, _ = unix.RawSyscall6(unix.SYS_SETSOCKOPT, uintptr(fd), unix.SOL_SOCKET, unix.SO_RCVLOWAT, uintptr(unsafe.Pointer(&value)), unsafe.Sizeof(value), 0)
+}
+
 // socketSet is an epoll instance, open while it has members.
 type socketSet struct {
 	epoll, members int

@@ -17,6 +17,12 @@ func receive(fd int, p []byte) (n int, stamp time.Time, err error) {
 	return n, time.Time{}, err
 }
 
+// sendNow leaves everything to the ordinary write.
+func sendNow(int, []byte) int { return 0 }
+
+// setLowWater is never asked for more than a byte, since reads here have no stamps.
+func setLowWater(int, int) {}
+
 // socketSet is the argument of poll.
 type socketSet []unix.PollFd
 

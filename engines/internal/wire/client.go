@@ -73,6 +73,7 @@ func ParseURL(raw string) (*url.URL, error) {
 func New(root *url.URL, key string, dial DialFunc) *Client {
 	transport := &http.Transport{
 		DialContext:         dial,
+		WriteBufferSize:     8 << 10, // a prompt of a thousand tokens leaves in one write
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: math.MaxInt32,
 		IdleConnTimeout:     idleTimeout,

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/pairsweep/pairsweep/loadgen"
@@ -41,6 +42,8 @@ func (s *stream) data(value []byte) (over bool) {
 	}
 	if len(s.partial) > 0 {
 		value = append(append(s.partial, '\n'), value...)
+	} else if s.plain.matches(value) {
+		return false
 	}
 	if !json.Valid(value) {
 		s.partial = append(s.partial[:0], value...)
@@ -48,6 +51,7 @@ func (s *stream) data(value []byte) (over bool) {
 	}
 	s.partial = nil
 	if !s.FirstToken.IsZero() && onlyText(value) {
+		s.plain.learn(value)
 		return false
 	}
 	return s.completion(value)
@@ -94,6 +98,9 @@ type completion struct {
 }
 
 func (s *stream) completion(event []byte) (over bool) {
+	if s.unhurried && !s.latest.Latest.IsZero() {
+		runtime.Gosched() // its time is taken, and decoding it is slow
+	}
 	var c completion
 	if json.Unmarshal(event, &c) != nil {
 		return s.malformed(event)

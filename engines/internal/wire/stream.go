@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http/httptrace"
+	"runtime"
 	"time"
 
 	"github.com/pairsweep/pairsweep/internal/arrival"
@@ -42,6 +43,7 @@ type stream struct {
 	readErr               error
 	// partial is the data so far of an event that spans lines.
 	partial []byte
+	plain   shape
 	// errorNext is set by an "event: error" line.
 	errorNext bool
 	sawEvent  bool
@@ -79,6 +81,9 @@ func (s *stream) malformed(data []byte) (over bool) {
 func (s *stream) event() (over bool) {
 	s.End, s.sawEvent = s.now, true
 	s.timing.event()
+	if s.eventsLeft%yieldEvery == 0 && s.unhurried && !s.FirstToken.IsZero() {
+		runtime.Gosched() // a gathered reply is read in one go, and a send that is due must not wait for all of it
+	}
 	if s.eventsLeft--; s.eventsLeft < 0 {
 		return s.fail(rows.Oversized, errOversized)
 	}

@@ -11,6 +11,7 @@ const (
 	// gatherBytes is how much of an answer's middle is left to collect in the kernel. Only its first
 	// token and its end are timed, and waking for each token is most of what a client costs.
 	gatherBytes = 16 << 10
+	yieldEvery  = 8 // events
 	// fullBytes is a backlog that may have held the engine up, so that even its stamp is late.
 	fullBytes = 48 << 10
 )

@@ -14,13 +14,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"syscall"
 	"text/tabwriter"
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/calibrate"
 	"github.com/pairsweep/pairsweep/internal/trace"
 )
 
@@ -146,12 +146,8 @@ func timed(cmd *exec.Cmd) (cost, error) {
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return cost{}, fmt.Errorf("%s: %w\n%s", cmd, err, output)
 	}
-	s := cmd.ProcessState
-	peak := float64(s.SysUsage().(*syscall.Rusage).Maxrss)
-	if runtime.GOOS != "darwin" { // which alone counts in bytes
-		peak *= 1024
-	}
-	return cost{time.Since(start).Seconds(), (s.UserTime() + s.SystemTime()).Seconds(), peak / 1e6}, nil
+	cpu, peak := calibrate.Usage(cmd.ProcessState.SysUsage().(*syscall.Rusage))
+	return cost{time.Since(start).Seconds(), cpu.Seconds(), peak}, nil
 }
 
 // repeat writes source so many times over, each copy with new ids and an hour later.

@@ -1,0 +1,41 @@
+package wire
+
+import "bytes"
+
+// shape is an event that held nothing but more text, with that text cut out. An
+// engine's next one is nearly always the same, and comparing is far cheaper than parsing.
+type shape struct {
+	around []byte
+	// cut is where the text was.
+	cut int
+}
+
+// learn takes an event that is valid JSON.
+func (s *shape) learn(event []byte) {
+	const key = `"text":"`
+	if i := bytes.Index(event, []byte(key)); i > 0 && event[i-1] != '\\' {
+		from := i + len(key)
+		s.around, s.cut = append(append(s.around[:0], event[:from]...), event[from+unescaped(event[from:]):]...), from
+		if s.around[from] != '"' { // the text had an escape
+			s.around = s.around[:0]
+		}
+	}
+}
+
+func (s *shape) matches(event []byte) bool {
+	if len(s.around) == 0 || !bytes.HasPrefix(event, s.around[:s.cut]) {
+		return false
+	}
+	rest := event[s.cut:]
+	return bytes.Equal(rest[unescaped(rest):], s.around[s.cut:])
+}
+
+// unescaped counts the leading bytes that stand for themselves inside a JSON string.
+func unescaped(text []byte) int {
+	for i, b := range text {
+		if b == '"' || b == '\\' || b < ' ' {
+			return i
+		}
+	}
+	return len(text)
+}
