@@ -66,8 +66,8 @@ func Send(ctx context.Context, target Target, plan Plan) Result {
 	s.rows, s.result.Errors = newStore(ceilDiv(plan.Workload.Len()-s.Shard, s.Shards)), map[string]error{}
 
 	// A collection stalls the sender, and a heap this small would have several a
-	// second. The ballast spaces them out. It is never touched, so it takes no memory itself.
-	defer runtime.KeepAlive(make([]byte, min(plan.Workload.Len()*ballastBytes, maxBallastBytes)))
+	// second. The ballast spaces them out.
+	ballast := make([]byte, min(plan.Workload.Len()*ballastBytes, maxBallastBytes))
 	runtime.GC() // the one that it brings on must not fall in the point
 	var encoder, open sync.WaitGroup
 	bodies, primed := make(chan []byte, lookahead), make(chan struct{})
@@ -103,6 +103,7 @@ func Send(ctx context.Context, target Target, plan Plan) Result {
 	stop()
 	timer.Close()
 	encoder.Wait()
+	runtime.KeepAlive(ballast)
 	s.result.Requests = s.rows.all(sent)
 	return s.result
 }

@@ -1,9 +1,9 @@
 package loadgen
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
+	"io"
 	"runtime/debug"
 	"unique"
 
@@ -21,9 +21,32 @@ const largePoint = 100_000
 // garbage collection would stall the sender, and the heap would grow to twice their size.
 type store struct {
 	rows   []rows.Request
-	packed bytes.Buffer
+	packed chunks
 	writer *flate.Writer
 	lines  *json.Encoder
+}
+
+// chunks is a queue of bytes that lets go of each part once it is read.
+type chunks [][]byte
+
+func (c *chunks) Write(p []byte) (int, error) {
+	if last := len(*c) - 1; last >= 0 && len(p) <= cap((*c)[last])-len((*c)[last]) {
+		(*c)[last] = append((*c)[last], p...)
+	} else {
+		*c = append(*c, append(make([]byte, 0, 1<<20), p...))
+	}
+	return len(p), nil
+}
+
+func (c *chunks) Read(p []byte) (int, error) {
+	if len(*c) == 0 {
+		return 0, io.EOF
+	}
+	n := copy(p, (*c)[0])
+	if (*c)[0] = (*c)[0][n:]; len((*c)[0]) == 0 {
+		(*c)[0], *c = nil, (*c)[1:]
+	}
+	return n, nil
 }
 
 type placed struct {
@@ -59,7 +82,10 @@ func (s *store) all(n int) []rows.Request {
 	s.writer.Close()
 	debug.FreeOSMemory()
 	all, lines, counts := make([]rows.Request, n), json.NewDecoder(flate.NewReader(&s.packed)), map[int]*int{}
-	for range n {
+	for i := range n {
+		if i%largePoint == 0 {
+			debug.FreeOSMemory()
+		}
 		var p placed
 		if err := lines.Decode(&p); err != nil {
 			panic(err) // it reads what put wrote

@@ -81,13 +81,27 @@ func decodeLine(line []byte, v any) error {
 // point's in memory at a time. It fails unless the file holds those of exactly
 // that many points.
 func ReadRequests(fsys fs.FS, points int, each func(seq int, requests []Request) error) error {
+	var requests []Request
+	return scanRequests(fsys, points, func(r Request) { requests = append(requests, r) }, func(seq int) error {
+		whole := requests
+		requests = nil
+		return each(seq, whole)
+	})
+}
+
+// EachRequest is ReadRequests for a reader that keeps none of them.
+func EachRequest(fsys fs.FS, points int, each func(Request)) error {
+	return scanRequests(fsys, points, each, func(int) error { return nil })
+}
+
+func scanRequests(fsys fs.FS, points int, each func(Request), ended func(seq int) error) error {
 	f, err := fsys.Open(RequestsFile)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	in := bufio.NewReader(f)
-	if err := readMembers(in, points, each); err != nil {
+	if err := readMembers(in, points, each, ended); err != nil {
 		return err
 	}
 	if _, err := in.ReadByte(); err == nil {
@@ -97,42 +111,40 @@ func ReadRequests(fsys fs.FS, points int, each func(seq int, requests []Request)
 }
 
 // readMembers reads one gzip member for each point, and leaves in just after the last.
-func readMembers(in *bufio.Reader, points int, each func(int, []Request) error) error {
+func readMembers(in *bufio.Reader, points int, each func(Request), ended func(seq int) error) error {
 	for seq := 1; seq <= points; seq++ {
-		requests, err := readMember(in, seq)
-		if err != nil {
+		if err := readMember(in, seq, each); err != nil {
 			return fmt.Errorf("%s: point %d: %w", RequestsFile, seq, err)
 		}
-		if err := each(seq, requests); err != nil {
+		if err := ended(seq); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func readMember(in *bufio.Reader, seq int) ([]Request, error) {
+func readMember(in *bufio.Reader, seq int, each func(Request)) error {
 	member, err := gzip.NewReader(in)
 	if errors.Is(err, io.EOF) {
-		return nil, errors.New("its requests are missing")
+		return errors.New("its requests are missing")
 	} else if err != nil {
-		return nil, err
+		return err
 	}
 	member.Multistream(false)
 	lines := bufio.NewScanner(member)
 	lines.Buffer(nil, maxRequestBytes)
-	var requests []Request
-	next := 0 // a shard that was lost or stopped leaves gaps
-	for lines.Scan() {
+	for next := 0; lines.Scan(); { // a shard that was lost or stopped leaves gaps
 		var r Request
 		switch err := decodeLine(lines.Bytes(), &r); {
 		case err != nil:
-			return nil, fmt.Errorf("request %d: %w", len(requests), err)
+			return fmt.Errorf("request %d: %w", next, err)
 		case r.Point != seq || r.Index < next:
-			return nil, fmt.Errorf("found point %d index %d where index %d or a later one belongs", r.Point, r.Index, next)
+			return fmt.Errorf("found point %d index %d where index %d or a later one belongs", r.Point, r.Index, next)
 		case r.Index >= maxRequests:
-			return nil, fmt.Errorf("over the limit of %d requests", maxRequests)
+			return fmt.Errorf("over the limit of %d requests", maxRequests)
 		}
-		requests, next = append(requests, r), r.Index+1
+		each(r)
+		next = r.Index + 1
 	}
-	return requests, lines.Err()
+	return lines.Err()
 }

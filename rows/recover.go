@@ -50,7 +50,7 @@ func (j *Journal) requestsSize(points int) (int64, error) {
 	}
 	defer f.Close()
 	in := bufio.NewReader(f)
-	if err := readMembers(in, points, func(int, []Request) error { return nil }); err != nil {
+	if err := readMembers(in, points, func(Request) {}, func(int) error { return nil }); err != nil {
 		return 0, err
 	}
 	read, err := f.Seek(0, io.SeekCurrent)

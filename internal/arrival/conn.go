@@ -96,7 +96,9 @@ func (c *Conn) receive(p []byte) (int, error) {
 	n, stamp, err := receive(c.fd, p)
 	if errors.Is(err, syscall.EAGAIN) {
 		c.emptyAt, c.last.More = before, false
-		c.gather(c.exchange.wanted)
+		if !c.exchange.waited {
+			c.gather(c.exchange.wanted)
+		}
 	}
 	if err != nil || n == 0 {
 		return 0, err
@@ -118,6 +120,10 @@ func (c *Conn) receive(p []byte) (int, error) {
 	}
 	if !span.More {
 		c.emptyAt = before
+	}
+	// After a gathering that brought nothing, the tokens are too far apart for another to help.
+	if c.exchange.waited && c.last.Latest.Add(MaxGather).After(span.Latest) {
+		c.exchange.waited = false
 	}
 	c.last, c.exchange.last = span, span
 	return n, nil
@@ -145,7 +151,7 @@ func (c *Conn) gather(bytes int) {
 func (c *Conn) stopGathering() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.exchange.wanted = 0
+	c.exchange.waited = true
 	c.gather(0)
 	return c.gathered
 }
@@ -167,6 +173,15 @@ func (c *Conn) Write(p []byte) (int, error) {
 	}
 	more, err := c.Conn.Write(p[n:])
 	return n + more, err
+}
+
+// Quiet reports whether an idle connection is still open, with nothing to read.
+func (c *Conn) Quiet() (quiet bool) {
+	_ = c.raw.Control(func(fd uintptr) { // it fails on a closed connection, which is not quiet
+		_, _, err := receive(int(fd), make([]byte, 1))
+		quiet = errors.Is(err, syscall.EAGAIN)
+	})
+	return quiet
 }
 
 // Arrived is when the bytes of the latest read had all arrived.

@@ -11,7 +11,9 @@ type Exchange struct {
 	conn         *Conn
 	began, wrote time.Time
 	last         Span
-	wanted       int
+	// waited is set once a gathering has timed out, so that the next bytes are read at once.
+	waited bool
+	wanted int
 }
 
 // Begin starts an exchange, before its request is written. The connection's

@@ -3,6 +3,8 @@ package calibrate
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"runtime"
 	"syscall"
 	"time"
@@ -71,6 +73,10 @@ func Offer(ctx context.Context, url string, qps float64, requests int) (Figures,
 		return Figures{}, ctx.Err()
 	}
 	j := judge.Point(judge.Terms{SLO: p.SLO, Sweep: p.Sweep, Probe: probe}, rows.Observed{Planned: w.Len()}, result.Requests)
+	var failure error
+	for _, err := range result.Errors {
+		failure = errors.Join(failure, err)
+	}
 	var errorsMs, lateMs []float64
 	for _, r := range result.Requests {
 		if r.Outcome == rows.OK && r.Server != nil && r.Server.Prompt != nil {
@@ -78,7 +84,10 @@ func Offer(ctx context.Context, url string, qps float64, requests int) (Figures,
 		}
 	}
 	if len(errorsMs) == 0 {
-		return Figures{}, errors.New("the stub answered no request with its true time")
+		return Figures{}, errors.Join(errors.New("the stub answered no request with its true time"), failure)
+	}
+	if failure != nil {
+		fmt.Fprintf(os.Stderr, "%d requests to the stub failed: %v\n", j.Failed, failure)
 	}
 	return Figures{
 		QPS: qps, Requests: j.Sent, TTFTErrorMs: judge.Quantiles(errorsMs), StubLateMs: judge.Quantiles(lateMs), SendLagMs: j.SendLagMs, ReadLagMs: j.ReadLagMs,

@@ -177,16 +177,12 @@ func (f Folder) kneeSection() (section, error) {
 		return section{}, nil
 	}
 	const mostDots = 800
-	every := 1
-	err := rows.ReadRequests(f.Rows, len(f.Run.Points), func(seq int, requests []rows.Request) error {
-		if at, ok := places[seq]; ok {
-			every = max(1, (f.Run.Points[seq-1].Observed.Planned+mostDots-1)/mostDots)
+	every := max(1, (f.Run.Points[0].Observed.Planned+mostDots-1)/mostDots)
+	err := rows.EachRequest(f.Rows, len(f.Run.Points), func(r rows.Request) {
+		if at, ok := places[r.Point]; ok && r.Index%every == 0 {
 			s := &fig.Charts[at.chart].Series[at.series]
-			for i := 0; i < len(requests); i += every {
-				s.Points = plot(s.Points, requests[i].PlannedMs/1000, cmp.Or(requests[i].TTFTMs, &requests[i].EndMs))
-			}
+			s.Points = plot(s.Points, r.PlannedMs/1000, cmp.Or(r.TTFTMs, &r.EndMs))
 		}
-		return nil
 	})
 	if every > 1 {
 		fig.Caption += fmt.Sprintf(" One request in %d is drawn.", every)

@@ -42,12 +42,9 @@ func (f Folder) RequestsCSV(w io.Writer) error {
 		rows.Request
 	}
 	out := newTable[row](w)
-	err := rows.ReadRequests(f.Rows, len(f.Run.Points), func(seq int, requests []rows.Request) error {
-		p := f.Run.Points[seq-1]
-		for _, r := range requests {
-			out.write(row{p.Rehearsal, p.Pair, p.Arm, p.OfferedQPS, r})
-		}
-		return nil
+	err := rows.EachRequest(f.Rows, len(f.Run.Points), func(r rows.Request) {
+		p := f.Run.Points[r.Point-1]
+		out.write(row{p.Rehearsal, p.Pair, p.Arm, p.OfferedQPS, r})
 	})
 	return cmp.Or(err, out.flush())
 }

@@ -6,6 +6,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -71,9 +73,21 @@ func ParseURL(raw string) (*url.URL, error) {
 // New returns a client for the server at root. A nil dial uses the network and
 // the environment's proxies.
 func New(root *url.URL, key string, dial DialFunc) *Client {
+	password, _ := root.User.Password()
+	return &Client{root: *root, key: key, redact: Redactor(key, password, root.User.String(), root.RawQuery), http: &http.Client{
+		Transport:     newTransport(root, dial),
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+}
+
+// newTransport leaves TLS, proxies and stand-in networks to net/http.
+func newTransport(root *url.URL, dial DialFunc) http.RoundTripper {
+	proxy, err := http.ProxyFromEnvironment(&http.Request{URL: root})
+	if dial == nil && root.Scheme == "http" && proxy == nil && err == nil {
+		return &direct{address: net.JoinHostPort(root.Hostname(), cmp.Or(root.Port(), "80"))}
+	}
 	transport := &http.Transport{
 		DialContext:         dial,
-		WriteBufferSize:     8 << 10, // a prompt of a thousand tokens leaves in one write
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: math.MaxInt32,
 		IdleConnTimeout:     idleTimeout,
@@ -84,11 +98,7 @@ func New(root *url.URL, key string, dial DialFunc) *Client {
 	if dial == nil {
 		transport.Proxy, transport.DialContext = http.ProxyFromEnvironment, new(arrival.Watch).Dial
 	}
-	password, _ := root.User.Password()
-	return &Client{root: *root, key: key, redact: Redactor(key, password, root.User.String(), root.RawQuery), http: &http.Client{
-		Transport:     transport,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	return transport
 }
 
 // Redactor hides secrets in text. It passes over very short ones, which would
@@ -118,10 +128,16 @@ func (c *Client) Open(ctx context.Context, route string, body []byte) (*http.Res
 	if body != nil {
 		method = http.MethodPost
 	}
-	req, err := http.NewRequestWithContext(ctx, method, u.String(), bytes.NewReader(body))
+	// A request lives as long as its reply, and its prompt must not: there may be thousands open.
+	reader, kept := bytes.NewReader(body), new(body)
+	defer func() { *kept = nil }()
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { reader.Reset(nil) }})
+	req, err := http.NewRequestWithContext(ctx, method, u.String(), reader)
 	if err != nil {
 		return nil, withoutURL(err)
 	}
+	// The transport asks for this only when an idle connection had closed before a byte was written.
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(*kept)), nil }
 	req.Header.Set("User-Agent", "pairsweep")
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")

@@ -108,7 +108,7 @@ func (s *stream) generated(text, reasoning bool, finish string) {
 func (c *Client) Stream(ctx context.Context, route string, body []byte, maxTokens int, format Format) loadgen.Reply {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	t := timing{unhurried: arrival.IsUnhurried(ctx)}
+	t, promptBytes := timing{unhurried: arrival.IsUnhurried(ctx)}, len(body)
 	resp, err := c.Open(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: t.begin}), route, body)
 	defer t.end()
 	if err != nil {
@@ -121,7 +121,7 @@ func (c *Client) Stream(ctx context.Context, route string, body []byte, maxToken
 		return reply
 	}
 	defer resp.Body.Close()
-	reply := c.readStream(resp.Body, t, len(body), maxTokens, format)
+	reply := c.readStream(resp.Body, t, promptBytes, maxTokens, format)
 	if reply.Outcome == rows.OK {
 		defer time.AfterFunc(drainTimeout, cancel).Stop()
 		_, _ = io.CopyN(io.Discard, resp.Body, 4<<10) // a failure costs only the connection
@@ -136,7 +136,7 @@ func (c *Client) readStream(body io.Reader, t timing, promptBytes, maxTokens int
 		eventsLeft: spareEvents + eventsPerToken*maxTokens,
 	}
 	lines := bufio.NewScanner(s)
-	lines.Buffer(nil, 2*s.bytesLeft+2)
+	lines.Buffer(make([]byte, 1<<10), 2*s.bytesLeft+2)
 	lines.Split(s.lines)
 	over := false
 	for !over && lines.Scan() {

@@ -14,17 +14,17 @@ import (
 
 // streams holds 10,000 replies open: each lasts longer than it takes to send them all.
 func (b *bench) streams(ctx context.Context) error {
-	url, _, stop, err := calibrate.StartStub(ctx, b.program(), "--gap=300ms")
+	url, _, stop, err := calibrate.StartStub(ctx, b.program(), "--gap=800ms")
 	if err != nil {
 		return err
 	}
 	defer stop()
-	f, err := calibrate.Client(ctx, b.program(), url, 700, 10_000)
+	f, err := calibrate.Client(ctx, b.program(), url, 300, 10_000)
 	if err == nil && f.Failed > 0 {
 		err = fmt.Errorf("%d of the streams failed", f.Failed)
 	}
 	if err == nil {
-		b.want("10,000 open streams, peak MB", f.PeakMB, 500, "")
+		b.want("10,000 open streams, peak MB", f.PeakMB, 500, fmt.Sprintf("send lag p99 %.1f ms", *f.SendLagMs.P99))
 	}
 	return err
 }
@@ -54,7 +54,7 @@ func (b *bench) million(ctx context.Context) error {
 	run, _, peak, err := b.run(ctx, "million", fmt.Sprintf(`bench: hit-rate
 workload: {trace: "builtin:synthetic", requests: 1000, repeats: 1000, block_tokens: 4, max_output_tokens: 1}
 arms: [{name: a, url: %q}, {name: b, url: %[1]q}]
-sweep: {pairs: 1, ladder: [4000], void_repeats: 0, timeout: 2s}
+sweep: {pairs: 1, ladder: [8000], void_repeats: 0, timeout: 2s}
 `, url))
 	if err == nil {
 		p := run.Points[0]
