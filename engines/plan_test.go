@@ -27,7 +27,7 @@ func TestValidate(t *testing.T) {
 		{arm{Engine: "vllm", Image: "i", Model: "m", PrefixCache: "defeated", Args: args("--no-enable-prefix-caching")}, "", ""},
 		{arm{Engine: "llamacpp", Command: []string{"sh", "-c", "x"}, Model: "/m", Context: 512}, "", ""},
 		{arm{Engine: "llama.cpp"}, "engine", "did you mean llamacpp"},
-		{arm{Engine: "tensorrt"}, "engine", "vllm, sim, llamacpp, ollama, openai"},
+		{arm{Engine: "tensorrt"}, "engine", "vllm, sim, sglang, llamacpp, ollama, openai"},
 		{arm{Engine: "vllm", Model: "m"}, "engine", "needs an image, a command or a url"},
 		{arm{Engine: "openai", Image: "i"}, "engine", "cannot be booted"},
 		{arm{Engine: "vllm", Image: "i"}, "model", "required"},

@@ -60,7 +60,8 @@ func (d *direct) pop() (c *directConn) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if n := len(d.idle); n > 0 {
-		c, d.idle = d.idle[n-1], slices.Delete(d.idle, n-1, n)
+		c = d.idle[n-1]
+		d.idle = slices.Delete(d.idle, n-1, n)
 	}
 	return c
 }

@@ -1,0 +1,164 @@
+package harness_test
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pairsweep/pairsweep/harness"
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/sim"
+	"github.com/pairsweep/pairsweep/internal/virtual"
+	"github.com/pairsweep/pairsweep/loadgen"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+	"github.com/pairsweep/pairsweep/test/rig"
+)
+
+const search = `workload: {trace: "builtin:synthetic", requests: 60, block_tokens: 8, max_output_tokens: 2}
+arms: [{name: a, url: "http://a"}, {name: b, url: "http://b"}]
+slo: {ttft: 600ms}
+sweep: {pairs: 4, start_qps: 14, step: 0.05}
+`
+
+// trueRatio is the mean noise-free log knee ratio over schedules that the run did not draw.
+func trueRatio(t *testing.T, flags [2][]string) float64 {
+	p := rig.Protocol(t, search).Protocol
+	work := sure(sure(loadgen.ReadSlice(t.Context(), p.Workload, p.Seed, nil)).Workload(p.Workload, 0, true))
+	r := virtual.Rig{Protocol: &p, Workload: work}
+	for i := range r.Arms {
+		r.Arms[i] = virtual.Batching(sure(sim.Parse(flags[i])), work, false)
+	}
+	const schedules = 60
+	sum := 0.0
+	for pair := 100; pair < 100+schedules; pair++ {
+		sum += math.Log(r.Knee(1, pair) / r.Knee(0, pair))
+	}
+	return math.Exp(sum / schedules)
+}
+
+func TestTheIntervalHoldsTheTrueRatio(t *testing.T) {
+	t.Parallel()
+	base := []string{"--prefill-tps=1000", "--no-enable-prefix-caching"}
+	for name, b := range map[string][]string{"equal arms": base, "a cache": base[:1]} {
+		t.Run(name, func(t *testing.T) {
+			inVirtualTime(t, func(s *scene) {
+				s.Sim("a", base...)
+				s.Sim("b", b...)
+				c := s.finish(rig.Protocol(s, search)).Certificate
+				truth, r := trueRatio(s.T, [2][]string{base, b}), c.KneeRatio
+				if r == nil || *r.Lo > truth || *r.Hi < truth || (*r.Lo > 1) != (name == "a cache") {
+					s.Errorf("the truth is %.3f: %s", truth, c.Receipt())
+				}
+				equal(s.T, "order", c.Pairs[0].First+c.Pairs[1].First+c.Pairs[2].First+c.Pairs[3].First, "abab")
+				equal(s.T, "label", c.Label, rows.Rehearsal)
+			})
+		})
+	}
+}
+
+// The simulated engine's defaults are a 7B model's speed on a 3090.
+func TestTheURLFormSizesItselfToItsBudget(t *testing.T) {
+	t.Parallel()
+	inVirtualTime(t, func(s *scene) {
+		s.Sim("engine", "--max-model-len=8192")
+		began, doc := time.Now(), rig.Protocol(s, "%s", sure(harness.Init("sprint53", harness.Engines{URL: "http://engine", Trace: "builtin:synthetic"})))
+		sized := sure(harness.Pilot(s.Context(), doc, 0, s.env()))
+		c := s.finish(s.seal(rig.Protocol(s, "%s", sure(sized.Document.Text())))).Certificate
+		took := time.Since(began)
+		s.Logf("forecast %s, took %s: %s", sized.Expected, took, c.Receipt())
+		if took > 45*time.Minute || c.KneeRatio == nil || c.KneeRatio.Lo == nil || sized.Detectable == nil || c.Exploratory {
+			s.Error("want a sealed interval in 45 minutes, with a forecast of what it can detect")
+		}
+		if !slices.ContainsFunc(c.DoesNotProve, func(line string) bool { return strings.Contains(line, "reuse was defeated") }) {
+			s.Errorf("does not prove: %q", c.DoesNotProve)
+		}
+	})
+}
+
+func TestTheTopRungIsNotAKnee(t *testing.T) {
+	inVirtualTime(t, func(s *scene) {
+		s.Sim("a", "--prefill-tps=1000")
+		s.Sim("b", "--speed=100")
+		c := s.finish(rig.Protocol(s, "%s", strings.Replace(search, "pairs: 4,", "pairs: 1, max_qps: 60,", 1))).Certificate
+		if c.KneeRatio != nil || c.Arms[1].Knees[0].State != rows.KneeAtLeast || c.KneeRatioBound == nil || c.KneeRatioBound.Hi != nil {
+			s.Errorf("%s, with the knees %+v", c.Receipt(), c.Arms[1].Knees)
+		}
+	})
+}
+
+// With no count in the replies the counters decide, and they hold the warm-up and every earlier point.
+func TestAPointReadsItsOwnCountersAndNoOthers(t *testing.T) {
+	inVirtualTime(t, func(s *scene) {
+		s.Sim("engine", "--enable-prompt-tokens-details=false")
+		r := s.finish(rig.Protocol(s, short))
+		for _, p := range r.Run.Points {
+			c := p.Cache
+			if *c.Source != "counters" || *c.QueriesTokens != p.Tokens.PlannedPrompt || *c.HitsTokens != *c.OracleTokens || (*c.HitsTokens > 0) != (p.Arm == "allowed") {
+				s.Errorf("point %d: %d of %d tokens, and the oracle has %d of %d", p.Seq, *c.HitsTokens, *c.QueriesTokens, *c.OracleTokens, p.Tokens.PlannedPrompt)
+			}
+		}
+		equal(s.T, "control", *r.Certificate.Arms[0].Control, "passed")
+		equal(s.T, "reconciliation", r.Certificate.Reconciliation, rows.Agrees)
+	})
+}
+
+func TestATokenizerThatAddsBOSAndSplitsWordsSpoilsNothing(t *testing.T) {
+	inVirtualTime(t, func(s *scene) {
+		s.Sim("behind", "--bos", "--split-every=20", "--prefill-tps=2000")
+		s.front(func(w http.ResponseWriter, r *http.Request, _ int) bool { // a server of no known kind is sent text
+			if r.URL.Path == "/v1/models" {
+				fmt.Fprint(w, `{"data":[{"id":"sim"}]}`)
+			}
+			return r.URL.Path == "/v1/models"
+		})
+		r := s.finish(rig.Protocol(s, "%s", strings.Replace(short, "pairs: 2, ladder: [1, 2]", "pairs: 1, start_qps: 8, step: 0.2", 1)))
+		c, probe := r.Certificate, r.Run.Boots()[0].Probe
+		if c.Workload.Form != "text" || probe.OverheadTokens != 1 || probe.TokensPerWord < 1.02 {
+			s.Fatalf("the tokenizer was not awkward: %+v", probe)
+		}
+		if c.KneeRatio == nil || c.VoidPoints > 0 || *c.Arms[0].Control != "passed" || slices.ContainsFunc(r.Run.Points, func(p rows.Point) bool { return p.Failed > 0 }) {
+			s.Error(c.Receipt())
+		}
+	})
+}
+
+func TestAChainStopsAtNothingAndRequiresItsRules(t *testing.T) {
+	inVirtualTime(t, func(s *scene) {
+		s.Sim("engine")
+		first := s.seal(rig.Protocol(s, short))
+		needing := func(leave string) *prereg.Document {
+			return rig.Protocol(s, "%srequires: {certificate: %q, authorisation: %s}\n", short, filepath.Join(s.out, "1-test"), leave)
+		}
+		o := s.options()
+		o.Require = []string{"absent"}
+		_, err := harness.Chain(s.Context(), []*prereg.Document{first}, o, nil)
+		wantError(s.T, err, fault.BadInput, `"absent"`)
+
+		o.Require = []string{"some", "all"}
+		results, err := harness.Chain(s.Context(), []*prereg.Document{first, needing("more")}, o, nil)
+		wantError(s.T, err, fault.Unconfirmed, "all is required, and reads UNDECIDED")
+		if receipt := string(sure(os.ReadFile(filepath.Join(s.out, rows.ReceiptFile)))); len(results) != 2 || !strings.Contains(receipt, "RECEIPT chain test chain-") || !strings.Contains(receipt, " runs=2/2 ") {
+			s.Error(receipt)
+		}
+		_, err = s.run(s.Context(), first, o)
+		wantError(s.T, err, fault.BadInput, "never overwritten")
+
+		o.Out, o.Require = s.out+"-again", nil
+		refused, err := s.run(s.Context(), needing("other"), o)
+		wantError(s.T, err, fault.Refused, `authorises "other"`)
+		equal(s.T, "points of a run with no leave", refused.Certificate.Points, 0)
+
+		o.Out = s.out + "-twice"
+		again := sure(s.run(s.Context(), first, o)).Certificate
+		if len(again.Attempts) != 1 || again.Attempts[0].RunID != results[0].Certificate.RunID || again.Attempts[0].Ended != rows.Finished {
+			s.Errorf("attempts: %+v", again.Attempts)
+		}
+	})
+}
