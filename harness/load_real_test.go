@@ -52,9 +52,13 @@ func TestRealLoadReadsThePublishedHits(t *testing.T) {
 				if point.Void != nil || point.OK != 600 || cache.HitsTokens == nil {
 					t.Fatalf("the point is not whole: %+v, %+v", point.Judged, point.Observed.Faults)
 				}
-				t.Logf("%d cached tokens of %d (%.6f) from the %s, in %.1f s", *cache.HitsTokens, *cache.QueriesTokens, *cache.HitRate, *cache.Source, point.DurationS)
-				if *cache.HitsTokens != c.hits || *cache.QueriesTokens != promptTokens || cache.Reconciliation != rows.Agrees {
+				t.Logf("%d cached tokens of %d, from the %s, in %.1f s", *cache.HitsTokens, *point.Tokens.Prompt, *cache.Source, point.DurationS)
+				// With its cache off vLLM counts no queries either, so there is no rate to read.
+				if *cache.HitsTokens != c.hits || *point.Tokens.Prompt != promptTokens || cache.Reconciliation != rows.Agrees {
 					t.Errorf("want %d of %d, in agreement; it %s %s", c.hits, promptTokens, cache.Reconciliation, cache.Why)
+				}
+				if c.hits > 0 && fmt.Sprintf("%.6f", *cache.HitRate) != "0.038678" {
+					t.Errorf("the rate is %f", *cache.HitRate)
 				}
 				if cache.Counters == nil || cache.Counters.HitsTokens != c.hits {
 					t.Errorf("the counters rose by %+v", cache.Counters)

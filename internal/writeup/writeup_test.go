@@ -1,0 +1,35 @@
+package writeup
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestCheck(t *testing.T) {
+	terms := Terms{Forbidden: []string{"always faster"}, Figures: []Figure{
+		{Name: "ratio", Value: 1.0412, Unit: Ratio, Needs: []Need{{Label: "Condition", Text: "at 64 tokens a block"}}},
+		{Name: "cell", Value: 95_000, Unit: Millis, Subject: "ollama", NoHeading: "it climbs", Needs: []Need{{Label: "Flag", Text: "Its runs climb.", Short: "unsteady"}}},
+	}}
+	for page, want := range map[string]string{
+		"It is 1.04x, at 64 tokens a block.":                  "",
+		"Intro.\n\nIt is **1.041** times.":                    "3 missing",
+		"It sustains 4% more.":                                "1 missing",
+		"We ran 4 pairs on 2026-01-04 with 1.5 GB.":           "",
+		"It is *always*\nFASTER.":                             "1 forbidden_phrase",
+		"<!-- always faster -->\n\n[a](http://x/1.04)":        "",
+		"Ollama took 95 s.":                                   "1 missing",
+		"# Ollama took 95 s (unsteady)":                       "1 in_heading",
+		"| arm | ms | note |\n|-|-|-|\n| ollama | 95,000 | |": "3 missing",
+	} {
+		text, err := Read(strings.NewReader("\ufeff" + strings.ReplaceAll(page, "\n", "\r\n")))
+		findings, _ := terms.Check(text)
+		var got []string
+		for _, f := range findings {
+			got = append(got, fmt.Sprint(f.Line, " ", f.Kind))
+		}
+		if err != nil || strings.Join(got, ", ") != want {
+			t.Errorf("%q: %v %+v", page, err, findings)
+		}
+	}
+}

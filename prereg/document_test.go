@@ -1,0 +1,49 @@
+package prereg
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/pairsweep/pairsweep/internal/fault"
+)
+
+const smallest = `schema: pairsweep/1
+name: least
+workload:
+  trace: t.jsonl
+arms:
+  - {name: a, engine: sim, prefix_cache: off}
+  - {name: b, url: "http://localhost:8000"}
+`
+
+func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
+	want := sure(Parse("p.yaml", []byte(smallest))).Protocol
+	if want.Sweep.Pairs != 6 || want.Sweep.MaxQPS != 128 || want.Arms[0].PrefixCache != CacheOff {
+		t.Errorf("defaults: %+v", want)
+	}
+	for _, text := range []string{"\ufeff" + smallest, strings.ReplaceAll(smallest, "\n", "\r\n"), "---\n" + strings.TrimSpace(smallest)} {
+		if got := sure(Parse("p.yaml", []byte(text))).Protocol; !reflect.DeepEqual(got, want) {
+			t.Errorf("%q reads as %+v", text, got)
+		}
+	}
+}
+
+func TestAMistakeHasItsFileLineAndNearestKey(t *testing.T) {
+	for more, want := range map[string][]string{
+		"slo: {ttf: 2s}":            {"p.yaml:8:", "ttf", "ttft"},
+		"slo: {ttft: 2}":            {"p.yaml:8:", "slo.ttft"},
+		"sweep:\n  pairs: 0":        {"p.yaml:9:", "sweep.pairs must be from 1"},
+		"sweep: {ladder: [2, 1]}":   {"must be above the rate before it"},
+		"name: twice":               {"p.yaml:8:", "name"},
+		"shards: 2\nkubernetes: {}": {"kubernetes.image is required", "loopback"},
+		"cells: {runs: 3}":          {"needs bench: shared-prompt"},
+	} {
+		_, err := Parse("p.yaml", []byte(smallest+more))
+		for _, part := range want {
+			wantFault(t, err, fault.BadInput, part)
+		}
+	}
+	_, err := Parse("p.yaml", []byte(strings.Replace(smallest, `8000"`, `8000", fleet: {servers: ["http://a", "http://a/metrics"]}`, 1)))
+	wantFault(t, err, fault.BadInput, "counted twice")
+}
