@@ -39,12 +39,14 @@ func prometheus(t *testing.T, urls ...string) string {
 		_ = cmd.Wait()
 	})
 	web := sure(source.NewWeb("", nil))
+	var after rows.FleetCounters
+	var err error
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
-		if _, after, _ := web.Prometheus(t.Context(), source.Query{URL: root, Window: time.Minute, End: time.Now()}); len(after.Servers)+len(after.Routers) == len(urls) {
+		if _, after, err = web.Prometheus(t.Context(), source.Query{URL: root, Window: time.Minute, End: time.Now()}); len(after.Servers)+len(after.Routers) == len(urls) {
 			return root
 		}
 	}
-	t.Fatal("Prometheus scraped nothing")
+	t.Fatalf("Prometheus has %+v: %v", after, err)
 	return ""
 }
 

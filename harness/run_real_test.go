@@ -138,8 +138,8 @@ workload: {max_output_tokens: 8}
 sweep: {%s}
 arms:
   - {name: vllm, context: 1024, %s}
-  - {name: ollama_4, context: 1024, slots: 4, %s}
-  - {name: ollama_1, context: 1024, slots: 1, %[3]s}
+  - {name: ollama_4, context: 1024, slots: 4, env: {OLLAMA_DEBUG: "1"}, %s}
+  - {name: ollama_1, context: 1024, slots: 1, env: {OLLAMA_DEBUG: "1"}, %[3]s}
   - {name: llama, context: 1024, slots: 4, %s}
 rules:
   - {id: clock, confirmed: clock_gap_ms <= 1000}
@@ -164,5 +164,4 @@ rules:
 			t.Errorf("RESULTS.md has no table %q", title)
 		}
 	}
-	t.Log(results[:strings.Index(results, "## This does not prove")])
 }

@@ -29,7 +29,7 @@ func newAmendCmd() *cobra.Command {
 
 After a run, only what judges the data may change. With --run, the amendment is added
 to that run, and its stored rows give a second reading beside the first.`,
-		Example: "  pairsweep amend sealed.yaml --reason 'readers asked for 99%' --set sweep.confidence=0.99 --run sealed-run",
+		Example: "  pairsweep amend p.yaml --reason 'readers asked for 99%' --set sweep.confidence=0.99 --run run",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			doc, err := prereg.Load(args[0])

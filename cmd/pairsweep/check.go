@@ -20,7 +20,7 @@ func newCheckCmd() *cobra.Command {
 		Use:   "check PROTOCOL",
 		Short: "Validate a protocol, audit its prompts, read the gates and estimate the time",
 		Example: `  pairsweep check p.yaml
-  pairsweep check p.yaml --like runs/last --precision 0.02`,
+  pairsweep check p.yaml --like run --precision 0.02`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			doc, err := prereg.Load(args[0])

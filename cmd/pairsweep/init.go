@@ -21,8 +21,8 @@ Templates:
   shared-prompt   how much does each server take from its cache behind one prompt?
   a-a             do two equal arms read as equal on this rig?`,
 		Example: `  pairsweep init sprint53 > p.yaml
-  pairsweep init sprint53 --url http://localhost:8000 > p.yaml
-  pairsweep init sprint53 --model Qwen/Qwen2.5-1.5B-Instruct > p.yaml`,
+  pairsweep init sprint53 --url http://localhost:8000 > running.yaml
+  pairsweep init sprint53 --model Qwen/Qwen2.5-1.5B-Instruct > booted.yaml`,
 		Args:      cobra.ExactArgs(1),
 		ValidArgs: starter.Names(),
 		RunE: func(cmd *cobra.Command, args []string) error {

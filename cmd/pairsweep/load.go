@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ nothing of the first in the cache.`,
 			if defeat {
 				o.Arm.PrefixCache = prereg.CacheDefeated
 			}
-			if err := checkResultPath(requestsOut, o.Protocol.Workload.Trace); err != nil {
+			if err := checkResultPath(cmp.Or(requestsOut, "-"), o.Protocol.Workload.Trace); err != nil {
 				return fault.BadInput.Wrap(err)
 			}
 			o.Env, o.Arm.URL = env(cmd), starter.WithScheme(o.Arm.URL)

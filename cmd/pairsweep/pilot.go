@@ -24,7 +24,7 @@ func newPilotCmd() *cobra.Command {
 		Short: "Size an unsealed protocol to its engines and the time at hand",
 		Long: `Boot each arm once, time it, and write the block size, request count, pairs, SLO
 and starting rate into the protocol. Whatever the file already sets is kept.`,
-		Example: "  pairsweep pilot p.yaml --budget 45m",
+		Example: "  pairsweep init sprint53 --url http://localhost:8000 > mine.yaml && pairsweep pilot mine.yaml --budget 10m",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("budget") && budget <= 0 {

@@ -2,24 +2,37 @@ package main
 
 import (
 	"errors"
+	"net"
 	"os"
 	"os/exec"
 	"strconv"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/pairsweep/pairsweep/internal/sim"
 )
 
 func TestMain(m *testing.M) {
+	os.Setenv("GORACE", "atexit_sleep_ms=0 "+os.Getenv("GORACE")) //nolint:errcheck // it only saves time
 	testscript.Main(m, map[string]func(){"pairsweep": main})
 }
 
 func TestScripts(t *testing.T) {
+	engine, closed := listen(t), listen(t)
+	closed.Close()
+	config, err := sim.Parse([]string{"--api-key=the-right-key", "--speed=100"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	go func() { _ = sim.Serve(t.Context(), engine, config) }()
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
+			env.Setenv("ENGINE", "http://"+engine.Addr().String())
+			env.Setenv("CLOSED", "http://"+closed.Addr().String())
 			env.Setenv("HOME", env.WorkDir)
-			env.Setenv("GORACE", "atexit_sleep_ms=0 "+os.Getenv("GORACE"))
+			env.Setenv("GORACE", os.Getenv("GORACE"))
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
@@ -40,4 +53,12 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if got != want {
 		ts.Fatalf("exit code %d, want %d", got, want)
 	}
+}
+
+func listen(t *testing.T) net.Listener {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
 }

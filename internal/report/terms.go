@@ -83,7 +83,7 @@ func figuresOf(c, latest rows.Certificate, always []writeup.Need) (list []writeu
 		if v.InstrumentGap != "" {
 			needs = append(needs, writeup.Need{Label: "Flag", Text: "instrument gap"})
 		}
-		add(writeup.Figure{Name: "the verdict of " + v.ID, Words: []string{v.ID, v.Verdict}}, new(0.0), needs...)
+		add(writeup.Figure{Name: "the verdict of " + v.ID, Words: []string{v.ID, v.Verdict}, Other: []string{rows.Confirmed, rows.Refuted, rows.Undecided, rows.VoidVerdict}}, new(0.0), needs...)
 	}
 	for _, w := range []*rows.Writeup{c.Writeup, latest.Writeup} {
 		for _, condition := range cmp.Or(w, &rows.Writeup{}).Conditions {

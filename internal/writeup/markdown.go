@@ -67,15 +67,20 @@ func passages(page string) []*passage {
 }
 
 // blocks reads the children of a container, and ties each to its neighbours:
-// a list to what it follows, and a table to its captions.
+// all to their heading, a list to what it follows, and a table to its captions.
 func (r reader) blocks(parent ast.Node) []*passage {
-	var all, before []*passage
+	var all, before, heading []*passage
 	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
 		these := r.block(n)
+		if n.Kind() == ast.KindHeading {
+			heading = these
+		} else {
+			tie(these, heading)
+		}
 		if previous := n.PreviousSibling(); previous != nil {
 			first, second := previous.Kind(), n.Kind()
 			prose := func(k ast.NodeKind) bool { return k == ast.KindParagraph || k == ast.KindTextBlock }
-			if second == ast.KindList && first != ast.KindList || prose(second) && (first == table.KindTable || first == ast.KindHeading) {
+			if second == ast.KindList && first != ast.KindList || prose(second) && first == table.KindTable {
 				tie(before, these)
 			}
 			if prose(first) && (second == ast.KindList || second == table.KindTable) {

@@ -25,8 +25,9 @@ type Figure struct {
 	Name  string
 	Value float64
 	Unit  Unit
-	// Words, if set, quote it in place of a number when a passage has them all.
-	Words []string
+	// Words, if set, are a name and its value, which quote it in place of a number
+	// when the value closely follows the name, ahead of any of the Other values.
+	Words, Other []string
 	// Subject, such as an arm's name, tells apart figures of one value. A number
 	// passes if it is a fair quotation of any figure with a subject that it could mean.
 	Subject string
@@ -119,8 +120,23 @@ func (c *checker) check(p *passage) {
 		}
 	}
 	c.judge(p, p.words[0].line, "this passage", func(f Figure) bool {
-		return f.Words != nil && !slices.ContainsFunc(f.Words, func(w string) bool { return p.find(phrase(w)) == nil })
+		return f.Words != nil && p.says(f)
 	})
+}
+
+func (p *passage) says(f Figure) bool {
+	const reach = 6 // words
+	name, value := phrase(f.Words[0]), strings.ToLower(f.Words[1])
+	for _, at := range p.find(name) {
+		for _, w := range p.words[at+len(name) : min(at+len(name)+reach, len(p.words))] {
+			if w.text == value {
+				return true
+			} else if slices.ContainsFunc(f.Other, func(other string) bool { return strings.EqualFold(other, w.text) }) {
+				break
+			}
+		}
+	}
+	return false
 }
 
 // judge looks at one quotation, which could mean any figure that matches.

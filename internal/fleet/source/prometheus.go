@@ -42,7 +42,7 @@ func (w *Web) Prometheus(ctx context.Context, q Query) (before, after rows.Fleet
 		for name, value := range stream.Metric {
 			labels[string(name)] = string(value)
 		}
-		name, target := labels[model.MetricNameLabel], labels["job"]+" "+targetOf(labels)
+		name, target := printedName(labels[model.MetricNameLabel]), labels["job"]+" "+targetOf(labels)
 		if targets[target] == nil {
 			targets[target] = map[model.Time]metrics.Page{}
 		}
@@ -97,7 +97,7 @@ func (q Query) addEnds(before, after *rows.FleetCounters, name string, pages map
 }
 
 func (w *Web) samples(ctx context.Context, q Query) (model.Matrix, error) {
-	selector := fmt.Sprintf("{__name__=~%q,%s}[%dms]", strings.Join(fleet.Names(), "|"), strings.Trim(q.Match, "{} "), q.Window.Milliseconds())
+	selector := fmt.Sprintf("{__name__=~%q,%s}[%dms]", strings.Join(storedNames(), "|"), strings.Trim(q.Match, "{} "), q.Window.Milliseconds())
 	ask := url.Values{"query": {selector}, "time": {q.End.Format(time.RFC3339Nano)}}
 	body, err := w.get(ctx, strings.TrimRight(q.URL, "/")+"/api/v1/query?"+ask.Encode(), q.Token, 2*time.Minute)
 	var answer struct {

@@ -16,6 +16,25 @@ import (
 	"github.com/pairsweep/pairsweep/rows"
 )
 
+// storedNames adds each name as Prometheus may hold it: asked for OpenMetrics,
+// some releases of the engines' client library write vllm:x as vllm_x.
+func storedNames() []string {
+	names := fleet.Names()
+	for _, name := range names {
+		if strings.Contains(name, ":") {
+			names = append(names, strings.Replace(name, ":", "_", 1))
+		}
+	}
+	return names
+}
+
+func printedName(stored string) string {
+	if engine, rest, _ := strings.Cut(stored, "_"); engine == "vllm" || engine == "sglang" {
+		return engine + ":" + rest
+	}
+	return stored
+}
+
 // readText returns a file in UTF-8 with LF, however it was saved.
 func readText(path string) ([]byte, error) {
 	f, err := os.Open(path)
@@ -42,7 +61,7 @@ func Saved(paths []string) (rows.FleetCounters, error) {
 		text, err := readText(path)
 		var page metrics.Page
 		if err == nil {
-			page, err = metrics.Parse(text, fleet.Names()...)
+			page, err = metrics.Parse(text, storedNames()...)
 		}
 		found := len(reading.Servers) + len(reading.Routers)
 		targets := split(page)
@@ -74,7 +93,7 @@ func split(page metrics.Page) map[string]metrics.Page {
 			if targets[target] == nil {
 				targets[target] = metrics.Page{}
 			}
-			targets[target][name] = append(targets[target][name], s)
+			targets[target][printedName(name)] = append(targets[target][printedName(name)], s)
 		}
 	}
 	return targets

@@ -1,0 +1,109 @@
+//go:build real
+
+package main
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pairsweep/pairsweep/test/lab"
+)
+
+func shell(t *testing.T, dir, script string, env ...string) string {
+	t.Helper()
+	cmd, began := exec.Command("sh", "-ec", script), time.Now()
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s\n%v\n%s", script, err, out)
+	}
+	t.Logf("%.0f s: %s", time.Since(began).Seconds(), strings.TrimSpace(script))
+	return string(out)
+}
+
+// serveExample runs the example of `sim`, which is the engine of the other examples. The lab's network is this test's own.
+func serveExample(t *testing.T) {
+	lab.Need(t, "PAIRSWEEP_LAB_GGUF")
+	lab.Trace(t, "mooncake_conversation.jsonl")
+	cmd := exec.Command("sh", "-c", "exec "+newSimCmd().Example)
+	out, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	if _, err := out.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestRealEveryCommandHasAnExampleThatRuns(t *testing.T) {
+	serveExample(t)
+	dir, examples := t.TempDir(), map[string]string{}
+	var collect func(*cobra.Command)
+	collect = func(cmd *cobra.Command) {
+		if !cmd.Hidden {
+			examples[cmd.Name()] = cmd.Example
+		}
+		for _, sub := range cmd.Commands() {
+			collect(sub)
+		}
+	}
+	collect(newRoot())
+	delete(examples, "sim")
+	shell(t, dir, `echo 'vllm:prefix_cache_hits_total 1' | tee before.txt >after.txt`)
+	first := []string{"init", "seal", "run"} // they make the files that the others name
+	for _, name := range append(first, slices.Sorted(maps.Keys(examples))...) {
+		example, left := examples[name]
+		if left && !strings.Contains(example, "pairsweep ") {
+			t.Errorf("%s has no example", name)
+		} else if left {
+			shell(t, dir, example)
+		}
+		delete(examples, name)
+	}
+}
+
+// The blocks marked sh are run in a copy of the repository, with the least budget that the pilot takes.
+func TestRealREADMECommandsRun(t *testing.T) {
+	serveExample(t)
+	dir := t.TempDir()
+	shell(t, "../..", fmt.Sprintf("git ls-files -z --cached --others --exclude-standard | tar -c --null -T - | tar -x -C %q", dir))
+	readme, err := os.ReadFile(filepath.Join(dir, "README.md"))
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(readme), -1)
+	if err != nil || len(blocks) < 2 {
+		t.Fatalf("%d blocks: %v", len(blocks), err)
+	}
+	var said string
+	for _, block := range blocks {
+		said += shell(t, dir, block[1], "BUDGET=2m", "GOBIN="+filepath.Join(dir, "installed"), "PATH="+filepath.Join(dir, "installed")+":"+os.Getenv("PATH"))
+	}
+	for _, want := range []string{"That was a REHEARSAL", "The run will take about", "The run verifies"} {
+		if !strings.Contains(said, want) {
+			t.Errorf("nothing said %q", want)
+		}
+	}
+}
+
+func TestRealEveryExampleSeals(t *testing.T) {
+	lab.Trace(t, "mooncake_conversation.jsonl")
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("../../examples")); err != nil {
+		t.Fatal(err)
+	}
+	if out := shell(t, dir, `for example in *.yaml; do pairsweep seal "$example"; done`); strings.Count(out, "sealed ") < 4 {
+		t.Error(out)
+	}
+}
