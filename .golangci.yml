@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [real]
+  build-tags: [real, kube]
 
 linters:
   default: standard

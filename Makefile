@@ -31,7 +31,7 @@ INIT_FLAGS = $(call flag,url,URL) $(call flag,url-b,URL_B) $(call flag,model,MOD
 PROTOCOL = $(call quote,OUT)/protocol.yaml
 REAL = $(value URL)$(value MODEL)
 
-.PHONY: build sprint53 test test-real lint
+.PHONY: build sprint53 test test-real test-kube lint bench dist
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o $(BIN) ./cmd/pairsweep
@@ -52,10 +52,26 @@ sprint53: build
 test:
 	$(GO) test -race ./...
 
+# Two labs at once, each with its own network and daemon: the harness's tests take as long as all the others.
+REAL_TEST = test/lab/run.sh $(GO) test -tags real -count 1 -timeout 20m -run '^TestReal'
+
 test-real:
 	test/lab/setup.sh
-	test/lab/run.sh $(GO) test -tags real -p 1 -count 1 -timeout 20m -run '^TestReal' ./...
+	$(REAL_TEST) ./harness & harness=$$!; \
+	$(REAL_TEST) -p 1 $$(git grep -l --untracked '^func TestReal' -- '*_test.go' ':!harness' | sed 's|^|./|; s|/[^/]*$$||' | sort -u); others=$$?; \
+	wait $$harness && exit $$others
+
+test-kube:
+	test/lab/kube.sh $(GO) test -tags kube -count 1 -run '^TestKube' ./harness
 
 lint:
-	$(GO) vet -tags real ./...
+	$(GO) vet -tags real,kube ./...
 	$(GOLANGCI_LINT) run ./...
+
+# Each part runs, whether or not an earlier one missed its targets.
+bench:
+	test/lab/setup.sh
+	@status=0; for part in test/bench/instrument.sh test/bench/oracle.sh '$(GO) run ./test/bench/statistics'; do $$part || status=1; done; exit $$status
+
+dist:
+	GO='$(GO)' LDFLAGS='$(LDFLAGS)' deploy/dist.sh
