@@ -73,7 +73,7 @@ func (o Options) say(format string, args ...any) {
 // meter reports the bytes of a step that has several files.
 func (o Options) meter(step string) weights.Progress {
 	files := map[string][2]int64{}
-	var said time.Time
+	said := time.Now()
 	return func(file string, done, total int64) {
 		if files[file] = [2]int64{done, total}; time.Since(said) < progressEvery {
 			return

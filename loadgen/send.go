@@ -176,7 +176,7 @@ func (s *sender) outcome(limited context.Context, row rows.Request, reply Reply)
 	case reply.Outcome == rows.NoConnection && errors.Is(ended, context.DeadlineExceeded):
 		return rows.Timeout, fmt.Errorf("no complete answer in %s", s.Timeout)
 	case reply.Outcome == rows.NoConnection && ended != nil:
-		return rows.Aborted, nil
+		return rows.Aborted, nil //nolint:nilerr // the harness ended it, which is no failure
 	case reply.Outcome != rows.OK:
 		return reply.Outcome, reply.Err
 	case row.PromptTokens == nil || row.OutputTokens == nil || row.TTFTMs == nil:

@@ -18,8 +18,10 @@ import (
 
 // The workload.
 const (
-	PromptTokens, OutputTokens = 1024, 64
-	First, Gap                 = 20 * time.Millisecond, time.Millisecond
+	PromptTokens = 1024
+	OutputTokens = 64
+	First        = 20 * time.Millisecond
+	Gap          = time.Millisecond
 )
 
 // Figures are the client's errors and costs at one rate.

@@ -101,7 +101,7 @@ func gravity(reading string) int {
 // collision counts from any point, since it voids the one that shows it.
 func reconcile(all, complete []rows.Point) (reading, why string) {
 	collided := slices.DeleteFunc(slices.Clone(all), func(p rows.Point) bool { return p.Cache.Reconciliation != rows.BridgeCollision })
-	points := append(collided, complete...)
+	points := slices.Concat(collided, complete)
 	if len(points) == 0 {
 		return rows.NotReported, "no point had all of its requests complete"
 	}

@@ -48,9 +48,9 @@ func pairRatios(p *prereg.Protocol, s progress) []rows.PairRatio {
 
 // interval is Student's t interval on the pairs' log ratios:
 //
-//	mean ± t(n-1) × sqrt(max(variance, step²/6) / n)
+//	mean ± Anchoring × t(n-1) × sqrt(max(variance, step²/6) / n)
 //
-// It assumes that pairs are independent. Rounding each of two knees to a
+// It assumes that pairs are independent, but for Anchoring. Rounding each of two knees to a
 // shifted rung adds step²/12 of variance, and the floor keeps a few pairs that
 // happen to round alike from claiming none. A fixed ladder has no shifts to
 // average its rounding away, so each end of the interval comes from that end of
@@ -68,17 +68,23 @@ func interval(sweep prereg.Sweep, pairs []rows.PairRatio) *rows.Ratio {
 	if n < minPairs {
 		return r
 	}
-	floor := 0.0
+	floor, widen := 0.0, 1.0
 	if len(sweep.Ladder) == 0 {
-		lows, highs, floor = middles, middles, RoundingSD(sweep.Step)
+		lows, highs, floor, widen = middles, middles, RoundingSD(sweep.Step), Anchoring
 	}
 	end := func(logs []float64, side float64) *float64 {
 		mean, sd := stat.MeanStdDev(logs, nil)
-		return new(math.Exp(mean + side*HalfWidth(max(sd, floor), n, sweep.Confidence)))
+		return new(math.Exp(mean + side*widen*HalfWidth(max(sd, floor), n, sweep.Confidence)))
 	}
 	r.Lo, r.Hi = end(lows, -1), end(highs, +1)
 	return r
 }
+
+// Anchoring widens the interval of a search. Each search starts from the knees
+// before it, and when an engine's speed wanders from point to point it ends nearer
+// its start than it should, so the pairs scatter less than their mean errs.
+// The figure comes from the "point noise" settings of test/bench/statistics.
+const Anchoring = 1.15
 
 // RoundingSD is the scatter that rungs a step apart add to a pair's log ratio.
 func RoundingSD(step float64) float64 { return math.Log1p(step) / math.Sqrt(6) }

@@ -141,7 +141,10 @@ func (s *progress) expect(sweep prereg.Sweep, pair, arm int) guess {
 	if len(s.knees[1-arm]) == pair {
 		if other, ok := s.knees[1-arm][pair-1].logRate(); ok && len(gaps) > 0 {
 			g := pooled(gaps)
-			return guess{other + g.logQPS, g.spread}
+			// A search on a noisy engine ends near its start, which would hide that noise from the
+			// interval. So where the pairs scatter widely it starts high. The second arm alternates,
+			// so this cancels in the mean, and shows in the scatter just as far as it sticks.
+			return guess{other + g.logQPS + 3*max(g.spread-math.Log1p(sweep.Step), 0), g.spread}
 		} else if ok {
 			return guess{other, fromOtherArm}
 		}

@@ -99,7 +99,7 @@ func (j *Job) attach(pod string) (io.ReadWriteCloser, error) {
 			err = fmt.Errorf("attaching to its pod: %w", err)
 		}
 		podOut.CloseWithError(err)
-		podIn.CloseWithError(err)
+		in.Close()
 	}()
 	return stream{out, in, cancel}, nil
 }

@@ -117,7 +117,8 @@ func (j *Job) Remove() error {
 	defer cancel()
 	options := &metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
 	err := j.client.batch.Delete().Namespace(j.spec.Namespace).Resource("jobs").Name(j.Name).Body(options).Do(ctx).Error()
-	for pods := []Pod{{}}; err == nil || apierrors.IsNotFound(err); time.Sleep(poll) {
+	for ; err == nil || apierrors.IsNotFound(err); time.Sleep(poll) {
+		var pods []Pod
 		if pods, err = j.pods(ctx); err == nil && len(pods) == 0 {
 			return nil
 		}

@@ -152,9 +152,9 @@ func (c Chart) svg() template.HTML {
 func inline(canvas *vgsvg.Canvas, attributes, title string) template.HTML {
 	var b bytes.Buffer
 	_, _ = canvas.WriteTo(&b) // a bytes.Buffer cannot fail
-	document := b.String()
+	_, drawing, _ := strings.Cut(b.String(), "<g ")
 	w, h := canvas.Size()
-	return template.HTML(fmt.Sprintf(`<svg viewBox="0 0 %g %g" %s>%s%s`, w, h, attributes, title, strings.TrimSpace(document[strings.Index(document, "<g "):])))
+	return template.HTML(fmt.Sprintf(`<svg viewBox="0 0 %g %g" %s>%s%s`, w, h, attributes, title, "<g "+strings.TrimSpace(drawing)))
 }
 
 func lettering(size vg.Length) text.Style {

@@ -28,7 +28,7 @@ func (f Folder) readings() []section {
 		s, outcome := verdicts(c), result(c)
 		s.title = fmt.Sprintf("%sSecond reading, under amendment %d, made after the data", Label(c.Rehearsal), a.Number)
 		s.source = fmt.Sprintf("amendment-%02d.yaml, applied to the stored rows", a.Number)
-		s.prose, s.bullets = append([]string{"Reason: " + a.Reason}, outcome.prose...), append(outcome.bullets, changes(a)...)
+		s.prose, s.bullets = append([]string{"Reason: " + a.Reason}, outcome.prose...), slices.Concat(outcome.bullets, changes(a))
 		sections = append(sections, s)
 	}
 	return sections

@@ -165,6 +165,8 @@ func (g *Group) conclude(o *Outcome, s rows.Shard, d done) error {
 		o.Errors[outcome] = cmp.Or(o.Errors[outcome], errors.New(text))
 	}
 	switch {
+	case d.Refusal != "":
+		return errors.New(d.Refusal)
 	case d.Sent != s.Sent:
 		return fmt.Errorf("it sent %d requests and returned %d rows", d.Sent, s.Sent)
 	case d.Late > g.MaxLate:

@@ -152,7 +152,9 @@ func (s *server) send(ctx context.Context, p Point) *done {
 	})
 	close(finished)
 	reporter.Wait()
-	d.Sent = len(result.Requests)
+	if d.Sent = len(result.Requests); ctx.Err() != nil {
+		d.Refusal = "it was ended from outside, as a pod is when it is deleted"
+	}
 	for outcome, err := range result.Errors {
 		d.Errors[outcome] = err.Error()
 	}

@@ -63,14 +63,14 @@ func Predict(p *prereg.Protocol, w *loadgen.Workload, arms [2]Profile) Forecast 
 // Detectable is the smallest ratio that pairs whose log ratios scatter by sd tell from 1, four times in five.
 func Detectable(sd float64, pairs int, confidence float64) float64 {
 	t := distuv.StudentsT{Sigma: 1, Nu: float64(pairs - 1)}
-	return math.Exp(judge.HalfWidth(sd, pairs, confidence) + t.Quantile(power)*sd/math.Sqrt(float64(pairs)))
+	return math.Exp(judge.Anchoring*judge.HalfWidth(sd, pairs, confidence) + t.Quantile(power)*sd/math.Sqrt(float64(pairs)))
 }
 
 // PairsFor returns the even number of pairs whose interval is within a share of
 // the ratio, at this scatter. It returns false if 100 are too few.
 func PairsFor(share, sd float64, sweep prereg.Sweep) (int, bool) {
 	for pairs := 4; pairs <= 100; pairs += 2 {
-		if judge.HalfWidth(max(sd, judge.RoundingSD(sweep.Step)), pairs, sweep.Confidence) <= math.Log1p(share) {
+		if judge.Anchoring*judge.HalfWidth(max(sd, judge.RoundingSD(sweep.Step)), pairs, sweep.Confidence) <= math.Log1p(share) {
 			return pairs, true
 		}
 	}

@@ -167,11 +167,12 @@ func (c *checker) coverage(listed, unlisted []string) error {
 
 func (c *checker) checkSignature() error {
 	signature, err := rows.ReadFile(c.fsys, rows.SignatureFile)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		c.unshown("Who made the rows. They are unsigned, so they show consistency, not origin.")
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else {
+	default:
 		sums, err := rows.ReadFile(c.fsys, rows.SumsFile)
 		if err != nil {
 			return err

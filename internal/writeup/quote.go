@@ -39,7 +39,7 @@ func unitAt(words []word) (_ Unit, spelling string) {
 	for i, w := range words[:min(len(words), len(next))] {
 		next[i] = w.text
 	}
-	is := func(i int, any ...string) bool { return slices.Contains(any, next[i]) }
+	is := func(i int, these ...string) bool { return slices.Contains(these, next[i]) }
 	perSecond := func(i int) bool { return is(i, "/", "per", "a") && is(i+1, "s", "sec", "second") }
 	switch {
 	case is(0, "%") && is(1, "interval", "confidence", "ci"):

@@ -59,7 +59,7 @@ func phrase(s string) []string {
 	for _, w := range split(fold(s), func(int) int { return 0 }) {
 		words = append(words, w.text)
 	}
-	for len(words) > 1 && strings.Contains(".!?", words[len(words)-1]) {
+	for len(words) > 1 && slices.Contains([]string{".", "!", "?"}, words[len(words)-1]) {
 		words = words[:len(words)-1]
 	}
 	return words

@@ -120,11 +120,12 @@ func TestMatchedCohort(t *testing.T) {
 	var predictions, responses strings.Builder
 	for i := range 100 {
 		fmt.Fprintf(&predictions, `{"request_id":"r%d","endpoint":"a","predicted_cached_tokens":4800,"prompt":"a private prompt"}`+"\r\n", i)
-		if i < 80 {
+		switch {
+		case i < 80:
 			fmt.Fprintf(&responses, `{"request_id":"r%d","usage":{"prompt_tokens":6000,"prompt_tokens_details":{"cached_tokens":"4350"}}}`+"\n", i)
-		} else if i < 95 {
+		case i < 95:
 			fmt.Fprintf(&responses, `{"request_id":"r%d","status":503}`+"\n", i)
-		} else if i < 98 {
+		case i < 98:
 			fmt.Fprintf(&responses, `{"request_id":"r%d","status":200}`+"\n", i)
 		}
 	}

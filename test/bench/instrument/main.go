@@ -8,6 +8,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -68,14 +69,14 @@ func onClientCore(cmd *exec.Cmd) (cpu time.Duration, peakMB float64, err error) 
 	if err != nil {
 		return 0, 0, err
 	}
-	defer os.Remove(output.Name())
+	_ = os.Remove(output.Name()) // it stays open
 	defer output.Close()
 	cmd.Stdout, cmd.Stderr = output, output
 	if _, err = calibrate.StartOn(cmd, calibrate.ClientCore); err == nil {
 		err = cmd.Wait()
 	}
 	if err != nil {
-		said, _ := os.ReadFile(output.Name()) // the error stands without it
+		said, _ := io.ReadAll(io.NewSectionReader(output, 0, 1<<20)) // the error stands without it
 		return 0, 0, fmt.Errorf("%s: %w\n%s", cmd, err, said)
 	}
 	cpu, peakMB = calibrate.Usage(cmd.ProcessState.SysUsage().(*syscall.Rusage))

@@ -52,7 +52,7 @@ type setting struct {
 }
 
 func coverageSettings() []setting {
-	equal, small, large := system{speed: 1}, system{speed: 1.03}, system{speed: 1.22}
+	equal, small, large := system{speed: 1}, system{speed: 1.033}, system{speed: 1.243}
 	return []setting{
 		{name: "plain", system: equal, pairs: 6},
 		{name: "plain", system: equal, noise: noise{boot: 0.01}, pairs: 4},
@@ -61,20 +61,21 @@ func coverageSettings() []setting {
 		{name: "heavy tails", system: equal, noise: noise{boot: 0.02, heavy: true}, pairs: 6},
 		{name: "clumped arrivals", system: system{speed: 1, clumped: true}, noise: noise{boot: 0.02}, pairs: 4},
 		{name: "long outputs", system: system{speed: 1, long: true}, noise: noise{boot: 0.02}, pairs: 4},
-		{name: "point noise", system: equal, noise: noise{boot: 0.005, point: 0.02}, pairs: 6},
+		{name: "point noise of 2%", system: equal, noise: noise{boot: 0.005, point: 0.02}, pairs: 6},
+		{name: "point noise of 5%", system: equal, noise: noise{boot: 0.005, point: 0.05}, pairs: 6},
 		{name: "plain", system: small, pairs: 4},
 		{name: "plain", system: small, noise: noise{boot: 0.01}, pairs: 5},
 		{name: "plain", system: small, noise: noise{boot: 0.03}, pairs: 6},
 		{name: "drift", system: small, noise: noise{boot: 0.01, drift: 0.005}, pairs: 6},
 		{name: "heavy tails", system: small, noise: noise{boot: 0.01, heavy: true}, pairs: 4},
-		{name: "clumped arrivals", system: system{speed: 1.025, clumped: true}, pairs: 8},
-		{name: "long outputs", system: system{speed: 1.03, long: true}, noise: noise{boot: 0.01}, pairs: 6},
-		{name: "100 requests, 4% steps", system: system{speed: 1.03, requests: 100}, noise: noise{boot: 0.01}, pairs: 4, step: 0.04},
+		{name: "clumped arrivals", system: system{speed: 1.023, clumped: true}, pairs: 8},
+		{name: "long outputs", system: system{speed: 1.037, long: true}, noise: noise{boot: 0.01}, pairs: 6},
+		{name: "100 requests, 4% steps", system: system{speed: 1.036, requests: 100}, noise: noise{boot: 0.01}, pairs: 4, step: 0.04},
 		{name: "plain", system: large, pairs: 8},
 		{name: "plain", system: large, noise: noise{boot: 0.02}, pairs: 4},
 		{name: "drift, heavy tails", system: large, noise: noise{boot: 0.02, heavy: true, drift: 0.005}, pairs: 7},
-		{name: "clumped arrivals", system: system{speed: 1.18, clumped: true}, pairs: 6},
-		{name: "long outputs", system: system{speed: 1.24, long: true}, pairs: 4},
+		{name: "clumped arrivals", system: system{speed: 1.165, clumped: true}, pairs: 6},
+		{name: "long outputs", system: system{speed: 1.28, long: true}, pairs: 4},
 		{name: "cache off against on", system: system{speed: 1, cache: true}, noise: noise{boot: 0.01}, pairs: 6},
 	}
 }
@@ -83,9 +84,9 @@ func coverageSettings() []setting {
 func cardTimeSettings() []setting {
 	onePercent := noise{boot: 0.01}
 	return []setting{
-		{name: "plain", system: system{speed: 1.03}, noise: onePercent, pairs: 5},
-		{name: "plain", system: system{speed: 1.22}, noise: noise{boot: 0.03}, pairs: 6},
-		{name: "clumped arrivals", system: system{speed: 1.025, clumped: true}, noise: onePercent, pairs: 5},
-		{name: "long outputs", system: system{speed: 1.03, long: true}, noise: onePercent, pairs: 5},
+		{name: "plain", system: system{speed: 1.033}, noise: onePercent, pairs: 5},
+		{name: "plain", system: system{speed: 1.243}, noise: noise{boot: 0.03}, pairs: 6},
+		{name: "clumped arrivals", system: system{speed: 1.023, clumped: true}, noise: onePercent, pairs: 5},
+		{name: "long outputs", system: system{speed: 1.037, long: true}, noise: onePercent, pairs: 5},
 	}
 }
