@@ -26,7 +26,7 @@ func fleetSections(c rows.Certificate) (sections []section) {
 			continue
 		}
 		beside.cells = append(beside.cells, []string{
-			a.Name, fmt.Sprint(len(f.Servers)), percent(f.Server.Share), show("%d", f.UncachedTokens),
+			a.Name, fmt.Sprint(len(f.Servers)), percent(f.Server.Share), uncached(*f),
 			figure(f.MeanTTFTMs), figure(f.MeanQueueMs), figure(f.MeanPrefillMs), percent(f.SuccessShare),
 		})
 		of := Label(c.Rehearsal) + a.Name + ": "
@@ -53,12 +53,20 @@ func fleetPoints(c rows.Certificate, run rows.Run) section {
 	for _, p := range run.Standing().Points {
 		if f := p.Fleet; f != nil {
 			s.cells = append(s.cells, []string{
-				fmt.Sprint(p.Seq), p.Arm, figure(&p.OfferedQPS), figure(p.TTFTMs.P95), figure(f.MeanQueueMs), figure(f.MeanPrefillMs), show("%d", f.UncachedTokens),
+				fmt.Sprint(p.Seq), p.Arm, figure(&p.OfferedQPS), figure(p.TTFTMs.P95), figure(f.MeanQueueMs), figure(f.MeanPrefillMs), uncached(*f),
 				percent(f.SuccessShare), percent(f.Predicted.Share), percent(f.Delivered.Share), percent(f.Server.Share), f.Verdict,
 			})
 		}
 	}
 	return s
+}
+
+// uncached gives the total too, since two arms seldom complete the same number of requests.
+func uncached(f rows.Fleet) string {
+	if f.UncachedTokens == nil {
+		return unknown
+	}
+	return fmt.Sprintf("%d of %d", *f.UncachedTokens, *f.UncachedTokens+*cmp.Or(f.Server.CachedTokens, new(0)))
 }
 
 func servers(title string, f rows.Fleet) section {

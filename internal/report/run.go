@@ -89,7 +89,7 @@ func (f Folder) Page() ([]byte, error) {
 		Footer: fmt.Sprintf("Written from the rows by pairsweep %s, under %s.", c.ToolVersion, c.Method),
 	}
 	if c.Rehearsal {
-		p.Banner = rows.Rehearsal + ": a simulated engine. Nothing on this page was measured on hardware."
+		p.Banner = rows.Rehearsal + ": simulated, not measured"
 	}
 	return p.HTML()
 }

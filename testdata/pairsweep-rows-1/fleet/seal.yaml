@@ -1,0 +1,32 @@
+format: pairsweep-seal/1
+created_utc: 2000-01-01T00:00:00Z
+tool_version: test
+timestamped: false
+trace_sha256: 3616c311a9ddddf78695f7d49414e1625199853d9c1243b973cfa7a720ef5591
+protocol_sha256: a96b78d2e9fdebd73b87bde484e4a3275c98084ddd187ac498ab97165c5f4398
+defaults_sha256: d9fa3f5219a5d18ec6943d56df79010b592f3fdc27828745b54f0d39c0033744
+defaults:
+  - bench
+  - seed
+  - workload.sample
+  - workload.arrivals
+  - workload.gamma_shape
+  - workload.repeats
+  - workload.overlong
+  - workload.prompt_tolerance_tokens
+  - slo.ttft
+  - slo.percentile
+  - sweep.start_qps
+  - sweep.step
+  - sweep.max_send_lag
+  - sweep.max_slope
+  - sweep.void_repeats
+  - sweep.timeout
+  - sweep.stop_early
+  - sweep.work_tolerance
+  - sweep.confidence
+  - gates.gpu.max_unexplained_mib
+  - gates.gpu.min_resident_mib
+  - gates.gpu.cool_timeout
+  - gates.gpu.release_timeout
+  - gates.gpu.max_temperature_c

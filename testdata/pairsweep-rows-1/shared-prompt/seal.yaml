@@ -1,0 +1,33 @@
+format: pairsweep-seal/1
+created_utc: 2026-12-25T06:58:50Z
+tool_version: test
+timestamped: false
+trace_sha256: 31d09af71f48c04bd32e430800c1132a0f32145869b539e12b9a97ba632c6482
+protocol_sha256: 06d3cb7fe3cab24dac9dafb4cb5c81069fa2cda1c09e7515003ddfd67557ee87
+defaults_sha256: 0d414d697e351c086af216c993cda9dbbcb92f0dd5a9ccf34a661ffd11519d83
+defaults:
+  - workload.trace
+  - workload.requests
+  - workload.sample
+  - workload.arrivals
+  - workload.gamma_shape
+  - workload.repeats
+  - workload.overlong
+  - workload.prompt_tolerance_tokens
+  - slo.ttft
+  - slo.percentile
+  - sweep.pairs
+  - sweep.start_qps
+  - sweep.step
+  - sweep.min_qps
+  - sweep.max_qps
+  - sweep.max_slope
+  - sweep.void_repeats
+  - sweep.timeout
+  - sweep.stop_early
+  - sweep.work_tolerance
+  - sweep.confidence
+  - cells.question_tokens
+  - cells.min_requests
+  - cells.max_spread
+  - cells.clock_rule

@@ -1,0 +1,22 @@
+format: pairsweep-seal/1
+created_utc: 2026-12-25T06:58:11Z
+tool_version: devel
+signer: SHA256:dDTJVFA3yTw/KJlla97vEHR3Mu+yWXRJRRapYM8TOKI
+timestamped: true
+trace_sha256: c400fe26f6a2ac6dc021a10c3ce5feadd6f05ae34ab2f9dfc62e61002780429a
+protocol_sha256: 141fd84a693d2f3a9f4b5811c648b4b76654c82b7c5dd10a2d946dae9ff08b4d
+defaults_sha256: cdd846c394243806ef2d406968e1b8b749b9d41280351c1b72f19ddb436a1af4
+defaults:
+  - bench
+  - workload.sample
+  - workload.gamma_shape
+  - workload.repeats
+  - workload.overlong
+  - workload.prompt_tolerance_tokens
+  - sweep.min_qps
+  - sweep.max_qps
+  - sweep.max_slope
+  - sweep.timeout
+  - sweep.stop_early
+  - sweep.work_tolerance
+  - sweep.confidence
