@@ -51,6 +51,7 @@ sprint53: build
 
 test:
 	$(GO) test -race ./...
+	$(GO) test -run '^TestTheURLForm' ./harness
 
 # Two labs at once, each with its own network and daemon: the harness's tests take as long as all the others.
 REAL_TEST = test/lab/run.sh $(GO) test -tags real -count 1 -timeout 20m -run '^TestReal'

@@ -73,9 +73,9 @@ func (o Options) say(format string, args ...any) {
 // meter reports the bytes of a step that has several files.
 func (o Options) meter(step string) weights.Progress {
 	files := map[string][2]int64{}
-	said := time.Now()
+	var said time.Time
 	return func(file string, done, total int64) {
-		if files[file] = [2]int64{done, total}; time.Since(said) < progressEvery {
+		if files[file] = [2]int64{done, total}; time.Since(said) < progressEvery || total < 1<<20 {
 			return
 		}
 		said, done, total = time.Now(), 0, 0

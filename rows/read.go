@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"regexp"
 )
 
 // A folder may come from anyone, so reading one is bounded. Real runs stay far below these.
@@ -16,6 +17,7 @@ const (
 	maxJournalBytes = 64 << 20
 	maxJournalLines = 50_000
 	maxLineBytes    = 256 << 10
+	maxWordBytes    = 32
 	maxRequestBytes = 4 << 10
 	maxRequests     = 2_000_000 // in one point
 )
@@ -65,6 +67,8 @@ func readJournal[T any](fsys fs.FS, name string) (records []T, size int64, err e
 	return records, size, nil
 }
 
+var oddKey = regexp.MustCompile(`[{,]\s*"[^"]*(?:[A-Z\\[:^ascii:]][^"]*"\s*:|"\s+:)`)
+
 func decodeLine(line []byte, v any) error {
 	dec := json.NewDecoder(bytes.NewReader(line))
 	dec.DisallowUnknownFields()
@@ -73,6 +77,10 @@ func decodeLine(line []byte, v any) error {
 	}
 	if len(bytes.TrimSpace(line[dec.InputOffset():])) > 0 {
 		return errors.New("more follows the record")
+	}
+	// Go takes a key in any case, and the last of two. Other readers would see another record.
+	if again, err := json.Marshal(v); err == nil && (bytes.Count(line, []byte(`":`)) > bytes.Count(again, []byte(`":`)) || !bytes.Equal(bytes.TrimSpace(line), again) && oddKey.Match(line) && !oddKey.Match(again)) {
+		return errors.New("a key is given twice, or not as pairsweep writes it")
 	}
 	return nil
 }
@@ -140,6 +148,8 @@ func readMember(in *bufio.Reader, seq int, each func(Request)) error {
 			return fmt.Errorf("request %d: %w", next, err)
 		case r.Point != seq || r.Index < next:
 			return fmt.Errorf("found point %d index %d where index %d or a later one belongs", r.Point, r.Index, next)
+		case max(len(r.Outcome), len(r.Finish), len(r.CachedSource)) > maxWordBytes:
+			return fmt.Errorf("request %d: outcome, finish and cached_source are single words", r.Index)
 		case r.Index >= maxRequests:
 			return fmt.Errorf("over the limit of %d requests", maxRequests)
 		}

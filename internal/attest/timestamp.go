@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/digitorus/pkcs7"
@@ -88,9 +89,14 @@ func ask(ctx context.Context, authority string, data []byte) ([]byte, error) {
 	return reply, nil
 }
 
+// parsing is held because the PKCS #7 parser counts in a variable of its package.
+var parsing sync.Mutex
+
 // CheckTimestamp checks offline that reply stamps data. With nil roots, the
 // system's decide whether the stamp is trusted. Revocation is not checked.
 func CheckTimestamp(data, reply []byte, roots *x509.CertPool) (stamp Stamp, err error) {
+	parsing.Lock()
+	defer parsing.Unlock()
 	if len(reply) > maxBytes {
 		return Stamp{}, errors.New("it is too large to be an RFC 3161 timestamp")
 	}

@@ -25,7 +25,7 @@ func (w Window) Read(f Facts) rows.Fleet {
 	for _, m := range w.servers {
 		own := members{m}
 		s := rows.Server{Name: m.Name, Role: m.Role, Change: m.change, PromptTokens: whole(own.sum(Prompt)), Hits: own.hitShare()}
-		if all := w.servers.ofRole(func(role string) bool { return role == m.Role }).everyOne(Prompt); s.PromptTokens != nil && all != nil && *all > 0 {
+		if all := w.servers.ofRole(func(role string) bool { return (role == Prefill) == (m.Role == Prefill) }).everyOne(Prompt); s.PromptTokens != nil && all != nil && *all > 0 {
 			s.LoadShare = new(float64(*s.PromptTokens) / *all)
 		}
 		fleet.Servers = append(fleet.Servers, s)

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -88,8 +89,17 @@ func (r *reading) checkCohorts() {
 	} else if r.MatchedByConstruction = r.facts.Sent > 0 && sent(asked) && sent(answered) && len(r.doubts) == 0; r.MatchedByConstruction {
 		r.note("Matched by construction: %d requests were sent, predicted and answered, and no others.", r.facts.Sent)
 	}
-	if len(others) == 2 && *r.CohortsMatch && 100*(*others[1].Share-*others[0].Share) > agreePP {
+	if len(others) < 2 {
+		return
+	}
+	switch more := 100 * (*others[1].Share - *others[0].Share); {
+	case *others[1].TotalTokens != *others[0].TotalTokens:
+		r.note("The servers counted %d queries, and the responses %d input tokens.", *others[1].TotalTokens, *others[0].TotalTokens)
+		r.UnaccountedTokens = new(cmp.Or(*r.UnaccountedTokens, *r.Predicted.TotalTokens-*others[1].TotalTokens))
+	case more > agreePP:
 		doubt("The responses report less reuse than the servers count: a server may lack its cached-token details flag.")
+	case more < -agreePP:
+		doubt("The responses report more reuse than the servers count: some may come from an external cache tier.")
 	}
 }
 

@@ -49,7 +49,12 @@ func difference(before, after []rows.Scrape) (list members) {
 			m := member{Scrape: after[i]}
 			m.Totals = maps.Clone(m.Totals)
 			for key := range m.Totals {
-				m.Totals[key] -= was.Totals[key] // a series that is new has risen from zero
+				// A router makes a series at its first rise. A server prints all of its own from the start.
+				if _, known := was.Totals[key]; !known && slices.Contains([]string{Hits, Queries, Prompt, Output}, key) {
+					delete(m.Totals, key)
+					continue
+				}
+				m.Totals[key] -= was.Totals[key]
 			}
 			list = append(list, m)
 		}

@@ -149,7 +149,9 @@ func hasFault(o rows.Observed, kinds ...string) bool {
 
 // crashed reports whether the engine gave way under the load, which fails a point whatever else it trips.
 func crashed(o rows.Observed) bool {
-	return hasFault(o, rows.FaultCrash, rows.FaultRestart, rows.FaultNoDrain) && !abandoned(o)
+	// A shard that was lost may still have been sending.
+	stuck := hasFault(o, rows.FaultNoDrain) && !hasFault(o, rows.FaultShard)
+	return (stuck || hasFault(o, rows.FaultCrash, rows.FaultRestart)) && !abandoned(o)
 }
 
 // abandoned reports whether the run stopped in the middle of the point.

@@ -64,16 +64,20 @@ func figuresOf(c *rows.Certificate) figures.Run {
 	return f
 }
 
+// Figure is the number that a rule would read under a name, or nil.
+func Figure(c *rows.Certificate, name string) *float64 {
+	value, _ := rules.Number(figuresOf(c), name) // the name was checked with the protocol
+	return value
+}
+
 // writeup gives each condition the value of its figure, so that a page can be searched for it.
 func writeup(w prereg.Writeup, c *rows.Certificate) *rows.Writeup {
 	if len(w.Conditions)+len(w.Forbidden) == 0 {
 		return nil
 	}
-	f := figuresOf(c)
 	result := &rows.Writeup{Conditions: []rows.Condition{}, Forbidden: append([]string{}, w.Forbidden...)}
 	for _, condition := range w.Conditions {
-		value, _ := rules.Number(f, condition.Figure) // the name was checked with the protocol
-		result.Conditions = append(result.Conditions, rows.Condition{Figure: condition.Figure, Value: value, Text: condition.Text})
+		result.Conditions = append(result.Conditions, rows.Condition{Figure: condition.Figure, Value: Figure(c, condition.Figure), Text: condition.Text})
 	}
 	return result
 }

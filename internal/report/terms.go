@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/writeup"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -21,7 +22,8 @@ func (f Folder) Terms() writeup.Terms {
 		second := writeup.Need{Label: "Note", Text: "second reading"}
 		for _, figure := range figuresOf(s.Certificate, latest, []writeup.Need{second}) {
 			if !slices.ContainsFunc(t.Figures, func(first writeup.Figure) bool {
-				return first.Name == figure.Name && first.Value == figure.Value && slices.Equal(first.Words, figure.Words)
+				return first.Name == figure.Name && first.Value == figure.Value && slices.Equal(first.Words, figure.Words) &&
+					slices.Equal(first.Needs, figure.Needs[1:])
 			}) {
 				t.Figures = append(t.Figures, figure)
 			}
@@ -85,12 +87,15 @@ func figuresOf(c, latest rows.Certificate, always []writeup.Need) (list []writeu
 		}
 		add(writeup.Figure{Name: "the verdict of " + v.ID, Words: []string{v.ID, v.Verdict}, Other: []string{rows.Confirmed, rows.Refuted, rows.Undecided, rows.VoidVerdict}}, new(0.0), needs...)
 	}
-	for _, w := range []*rows.Writeup{c.Writeup, latest.Writeup} {
-		for _, condition := range cmp.Or(w, &rows.Writeup{}).Conditions {
-			add(writeup.Figure{Name: condition.Figure, Unit: unitOf(condition.Figure)}, condition.Value, writeup.Need{Label: "Condition", Text: condition.Text})
-		}
+	for _, condition := range slices.Concat(conditions(c), conditions(latest)) {
+		value, need := judge.Figure(&c, condition.Figure), writeup.Need{Label: "Condition", Text: condition.Text}
+		add(writeup.Figure{Name: condition.Figure, Unit: unitOf(condition.Figure)}, value, need)
 	}
 	return list
+}
+
+func conditions(c rows.Certificate) []rows.Condition {
+	return cmp.Or(c.Writeup, &rows.Writeup{}).Conditions
 }
 
 // cellFigures gives each figure of a cell with the flags that bear on it.

@@ -113,8 +113,10 @@ func (g *Group) Send(ctx context.Context, p Point, plan loadgen.Plan) (*Outcome,
 	if len(o.Faults) == 0 {
 		g.run(ctx, o, plan.Observe)
 	}
-	if len(o.Faults) > 0 {
-		g.hangUp()
+	if len(o.Faults) > 0 { // one that is out of reach must not go on sending
+		if err := g.Close(); err != nil {
+			o.Faults = append(o.Faults, err)
+		}
 	}
 	return o, nil
 }

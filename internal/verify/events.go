@@ -46,7 +46,7 @@ func (j *journal) next(i int, e rows.Event) error {
 	switch {
 	case len(kinds) != 1:
 		return errors.New("an event must be of exactly one kind")
-	case e.AfterPoint < j.points || e.AfterPoint > len(j.run.Points):
+	case e.AfterPoint < j.points || i == 0 && e.AfterPoint > 0 || e.AfterPoint > len(j.run.Points):
 		return fmt.Errorf("after_point is %d, the event before has %d, and %s has %d points", e.AfterPoint, j.points, rows.PointsFile, len(j.run.Points))
 	case j.ended == rows.Finished || j.ended != "" && (e.Start == nil || e.AfterPoint != j.points):
 		return errors.New("it follows the end of the run")

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ func (c *checker) checkPoints(ctx context.Context, plan *plan) error {
 		if err == nil {
 			want.Observed.Board = rows.BoardOf(samples[seq])
 			want.Judged = judge.Point(judge.TermsOf(c.Protocol, boot), point.Observed, requests)
-			err = same("", point, want)
+			err = cmp.Or(same("", point, want), c.checkObserved(point, requests))
 		}
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", rows.PointsFile, seq, err)
@@ -82,4 +83,32 @@ func (c *checker) expected(point rows.Point, before rows.Run) (rows.Point, rows.
 		return point, boot, fmt.Errorf("%s has no workload before it", rows.EventsFile)
 	}
 	return want, boot, nil
+}
+
+// checkObserved wants the faults and shards that a point's other observations imply.
+func (c *checker) checkObserved(point rows.Point, requests []rows.Request) error {
+	o := point.Observed
+	if len(o.Shards) != c.Protocol.Shards {
+		return fmt.Errorf("observed.shards has %d entries, and the protocol %d shards", len(o.Shards), c.Protocol.Shards)
+	}
+	for i, s := range o.Shards {
+		sent := 0
+		for _, r := range requests {
+			if r.Index%len(o.Shards) == i {
+				sent++
+			}
+		}
+		if s.Index != i || s.Sent != sent {
+			return fmt.Errorf("observed.shards[%d] is not the shard that returned %d of the requests", i, sent)
+		}
+	}
+	if o.Before == nil || o.After == nil || len(o.Faults) > 0 {
+		return nil
+	}
+	if same("", o.Before.ProcessStartUnix, o.After.ProcessStartUnix) != nil || point.Fleet != nil && slices.ContainsFunc(point.Fleet.Servers, func(s rows.Server) bool {
+		return s.Change != "" && s.Change != rows.Silent
+	}) {
+		return errors.New("observed.faults is empty, and the counters show that a server restarted, came or left")
+	}
+	return nil
 }

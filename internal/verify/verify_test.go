@@ -183,6 +183,9 @@ func TestVerify(t *testing.T) {
 			f.replace(events, `"result":"pass","required":true`, `"result":"fail","required":true`)
 			f.conclude()
 		}},
+		{"a key in two cases", `points.jsonl:1: a key is given twice`, func(f folder) { f.replace(points, `"result":`, `"result":"void","RESULT":`) }},
+		{"points before the start", `events.jsonl:1: after_point`, func(f folder) { f.replace(events, `"after_point":0`, `"after_point":1`) }},
+		{"a restart with no fault", `points.jsonl:1: observed.faults`, func(f folder) { f.replace(points, `"process_start_unix":`, `"process_start_unix":1`) }},
 		{"a later format", `a later one may have written it`, func(f folder) { f.replace(events, `rows/1`, `rows/2`) }},
 		{"a link out", `is not a plain file`, func(f folder) { sure(0, os.Symlink(filepath.Join(dir, points), f.path("extra"))) }},
 		{"an endless line", `requests.jsonl.gz: point 1`, func(f folder) {

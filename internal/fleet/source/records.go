@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
@@ -74,7 +75,8 @@ func Predictions(path string) (map[string]fleet.Record, error) {
 func Responses(path string) (map[string]fleet.Record, error) {
 	records, err := readRecords(path, func(r record) (fleet.Record, error) {
 		read := fleet.Record{
-			Failed: r.Status != nil && *r.Status/100 != 2 || r.Outcome != "" && r.Outcome != "ok" || r.OK != nil && !*r.OK || r.Error != nil && r.Error != "",
+			Failed: r.Status != nil && *r.Status/100 != 2 || r.Outcome != "" && r.Outcome != "ok" || r.OK != nil && !*r.OK ||
+				!slices.Contains([]string{"<nil>", "", "false", "0", "[]", "map[]"}, fmt.Sprint(r.Error)),
 
 			CachedTokens: (*int)(cmp.Or(r.Cached, r.Usage.Details.Cached)), PromptTokens: (*int)(cmp.Or(r.Prompt, r.Usage.Prompt)),
 		}

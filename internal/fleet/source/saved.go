@@ -53,8 +53,8 @@ func readText(path string) ([]byte, error) {
 	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(string(data))), err
 }
 
-// Saved reads scrapes from files. A file is one endpoint's page, several joined
-// in the same order each time, or a federated page with an instance label.
+// Saved reads scrapes from files. A file is one endpoint's page,
+// or a federated page with an instance label.
 func Saved(paths []string) (rows.FleetCounters, error) {
 	var reading rows.FleetCounters
 	for i, path := range paths {
@@ -63,8 +63,11 @@ func Saved(paths []string) (rows.FleetCounters, error) {
 		if err == nil {
 			page, err = metrics.Parse(text, storedNames()...)
 		}
+		var targets map[string]metrics.Page
+		if err == nil {
+			targets, err = split(page)
+		}
 		found := len(reading.Servers) + len(reading.Routers)
-		targets := split(page)
 		for _, name := range slices.Sorted(maps.Keys(targets)) {
 			add(&reading, strings.TrimSpace(fmt.Sprint("file", i+1, " ", name)), targets[name])
 		}
@@ -78,25 +81,25 @@ func Saved(paths []string) (rows.FleetCounters, error) {
 	return reading, nil
 }
 
-// split parts a page by the target that each series came from. Where no label
-// tells, a series that is printed again belongs to the next endpoint.
-func split(page metrics.Page) map[string]metrics.Page {
-	targets := map[string]metrics.Page{}
-	for name, all := range page {
-		seen := map[string]int{}
+// split parts a page by the target that each series came from. Pages that were
+// merely joined cannot be parted, since one may lack a series that the next has.
+func split(page metrics.Page) (map[string]metrics.Page, error) {
+	joined := errors.New("it holds several endpoints' pages: save each in a file of its own, and repeat --before and --after")
+	targets, seen := map[string]metrics.Page{}, map[string]bool{}
+	for stored, all := range page {
 		for _, s := range all {
-			labels := fmt.Sprint(s.Labels)
-			target := targetOf(s.Labels)
-			if seen[labels]++; seen[labels] > 1 {
-				target = strings.TrimSpace(fmt.Sprint(target, " #", seen[labels]))
+			name, target := printedName(stored), targetOf(s.Labels)
+			series := fmt.Sprint(name, s.Labels)
+			if seen[series] {
+				return nil, joined
 			}
-			if targets[target] == nil {
+			if seen[series] = true; targets[target] == nil {
 				targets[target] = metrics.Page{}
 			}
-			targets[target][printedName(name)] = append(targets[target][printedName(name)], s)
+			targets[target][name] = append(targets[target][name], s)
 		}
 	}
-	return targets
+	return targets, nil
 }
 
 func targetOf(labels map[string]string) string {

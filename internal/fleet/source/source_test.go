@@ -72,13 +72,14 @@ func TestVerdicts(t *testing.T) {
 		facts                prereg.Fleet
 		after, verdict, says string
 	}{
-		"equal":          {prereg.Fleet{Tokenizer: "vllm", BlockSize: 16}, page(50_000, 49_000), rows.ReuseAgrees, ""},
-		"router higher":  {after: page(60_000, 40_000), verdict: rows.RouterHigher, says: "evicted"},
-		"server higher":  {after: page(20_000, 40_000) + "llm_d_epp_kv_cache_events_active_subscribers 0\n", verdict: rows.ServerHigher, says: "has 0 for 1"},
-		"both low":       {after: page(1000, 2000), verdict: rows.BothLow, says: "workload"},
-		"an estimate":    {prereg.Fleet{Tokenizer: "estimate"}, page(60_000, 40_000), rows.NoVerdict, "four bytes"},
-		"another block":  {prereg.Fleet{BlockSize: 64}, page(60_000, 40_000), rows.NoVerdict, "64 tokens"},
-		"too few tokens": {after: routerPage("", 90, 100, 50, 10, 100, 50) + serverPage(10, 100), verdict: rows.NoVerdict, says: "too few"},
+		"equal":                   {prereg.Fleet{Tokenizer: "vllm", BlockSize: 16}, page(50_000, 49_000), rows.ReuseAgrees, ""},
+		"router higher":           {after: page(60_000, 40_000), verdict: rows.RouterHigher, says: "evicted"},
+		"server higher":           {after: page(20_000, 40_000) + "llm_d_epp_kv_cache_events_active_subscribers 0\n", verdict: rows.ServerHigher, says: "has 0 for 1"},
+		"servers that count less": {after: routerPage("", 80_000, 100_000, 50, 80_000, 100_000, 50) + serverPage(10_000, 100_000), verdict: rows.NoVerdict, says: "external"},
+		"both low":                {after: page(1000, 2000), verdict: rows.BothLow, says: "workload"},
+		"an estimate":             {prereg.Fleet{Tokenizer: "estimate"}, page(60_000, 40_000), rows.NoVerdict, "four bytes"},
+		"another block":           {prereg.Fleet{BlockSize: 64}, page(60_000, 40_000), rows.NoVerdict, "64 tokens"},
+		"too few tokens":          {after: routerPage("", 90, 100, 50, 10, 100, 50) + serverPage(10, 100), verdict: rows.NoVerdict, says: "too few"},
 		"one dominates": {
 			after:   page(60_000, 40_000) + fmt.Sprintf(bucket+bucket+bucket, "1024", 49, "32768", 49, "+Inf", 50),
 			verdict: rows.NoVerdict, says: "One request",
@@ -110,7 +111,15 @@ func TestRoutingQuality(t *testing.T) {
 
 // The sum of these two servers rises, although one has begun again.
 func TestARestartDoesNotHideInASum(t *testing.T) {
-	f := agree(t, prereg.Fleet{}, serverPage(100, 1000)+serverPage(50, 500), serverPage(900, 9000)+serverPage(10, 20))
+	in := Inputs{Before: []string{file(t, serverPage(100, 1000)+serverPage(50, 500))}, After: []string{file(t, serverPage(0, 0))}, Query: Query{Window: 1}}
+	if _, err := Agree(t.Context(), in); err == nil || !strings.Contains(err.Error(), "a file of its own") {
+		t.Errorf("joined pages: %v", err)
+	}
+	in.Before, in.After = []string{file(t, serverPage(100, 1000)), file(t, serverPage(50, 500))}, []string{file(t, serverPage(900, 9000)), file(t, serverPage(10, 20))}
+	f, err := Agree(t.Context(), in)
+	if err != nil {
+		t.Fatal(err)
+	}
 	if len(f.Servers) != 2 || f.Servers[1].Change != rows.Restarted || !f.Partial || *f.Server.CachedTokens != 810 {
 		t.Errorf("%+v", f)
 	}

@@ -1,10 +1,10 @@
 format: pairsweep-amendment/1
-created_utc: 2026-12-25T06:58:50Z
+created_utc: 2026-12-25T07:11:57Z
 tool_version: devel
 timestamped: false
 trace_sha256: c400fe26f6a2ac6dc021a10c3ce5feadd6f05ae34ab2f9dfc62e61002780429a
 number: 1
-previous_sha256: 139f89f121bd3d48b7b8e669dd393fd9d0156bd916c27257a7f546d3d7c86984
+previous_sha256: b97f433498210fae9bea80a72e61e5375356288e24ab5c59501199b79474e48c
 made: after the data
 reason: a wider interval
 changes:
