@@ -15,7 +15,7 @@ import (
 	"github.com/pairsweep/pairsweep/internal/words"
 )
 
-const seconds = 20
+const seconds = 15
 
 func (b *bench) sideBySide(ctx context.Context) error {
 	url, pinned, stop, err := calibrate.StartStub(ctx, b.program())
