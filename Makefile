@@ -59,7 +59,7 @@ REAL_TEST = test/lab/run.sh $(GO) test -tags real -count 1 -timeout 20m -run '^T
 test-real:
 	test/lab/setup.sh
 	$(REAL_TEST) ./harness & harness=$$!; \
-	$(REAL_TEST) -p 1 $$(git grep -l --untracked '^func TestReal' -- '*_test.go' ':!harness' | sed 's|^|./|; s|/[^/]*$$||' | sort -u); others=$$?; \
+	$(REAL_TEST) -p 1 $$(grep -rl --include='*_test.go' --exclude-dir=harness '^func TestReal' . | sed 's|/[^/]*$$||' | sort -u); others=$$?; \
 	wait $$harness && exit $$others
 
 test-kube:

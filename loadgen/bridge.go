@@ -71,8 +71,8 @@ func (w *Workload) Prompt(salt string, i int, defeated bool) Prompt {
 	return w.render(places, it.output)
 }
 
-// Filler returns a prompt of a given length that depends on its salt alone.
-func (w *Workload) Filler(salt string, promptTokens, outputTokens int) Prompt {
+// filler returns a prompt of a given length that depends on its salt alone.
+func (w *Workload) filler(salt string, promptTokens, outputTokens int) Prompt {
 	return w.render(blockWords(nil, newKey(salt, 0), 0, promptTokens), outputTokens)
 }
 

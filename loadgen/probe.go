@@ -57,7 +57,7 @@ func (e *ReplyError) Error() string {
 // Fresh returns a prompt that nothing has cached.
 func (p *Prober) Fresh(promptTokens, outputTokens int) Prompt {
 	p.sent++
-	return p.Workload.Filler(fmt.Sprint(p.Salt, "/probe/", p.sent), promptTokens, outputTokens)
+	return p.Workload.filler(fmt.Sprint(p.Salt, "/probe/", p.sent), promptTokens, outputTokens)
 }
 
 // Tokenizer measures what the engine adds to a prompt, and how many tokens it

@@ -128,7 +128,7 @@ func (w *Workload) Opening() Prompt {
 
 func (w *Workload) prefixText() string {
 	if s := w.shared; s.Generated() {
-		return w.Filler(s.salt, s.tokens, 0).Text
+		return w.filler(s.salt, s.tokens, 0).Text
 	}
 	return w.shared.text
 }

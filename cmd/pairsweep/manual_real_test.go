@@ -80,7 +80,7 @@ func TestRealEveryCommandHasAnExampleThatRuns(t *testing.T) {
 func TestRealREADMECommandsRun(t *testing.T) {
 	serveExample(t)
 	dir := t.TempDir()
-	shell(t, "../..", fmt.Sprintf("git ls-files -z --cached --others --exclude-standard | tar -c --null -T - | tar -x -C %q", dir))
+	shell(t, "../..", fmt.Sprintf("tar -c --anchored --exclude=./.git --exclude=./bin --exclude=./dist --exclude=./runs . | tar -x -C %q", dir))
 	readme, err := os.ReadFile(filepath.Join(dir, "README.md"))
 	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(readme), -1)
 	if err != nil || len(blocks) < 2 {
