@@ -61,6 +61,9 @@ func figuresOf(c, latest rows.Certificate, always []writeup.Need) (list []writeu
 		}
 	}
 	ofRun := flagNeeds(c.Flags)
+	ofHits := flagNeeds(slices.DeleteFunc(slices.Clone(c.Flags), func(f rows.Flag) bool {
+		return !slices.Contains([]string{"bridge_collision", "control_failed", "parity_failed", "tokens_differ"}, f.ID)
+	}))
 	if r := c.KneeRatio; r != nil {
 		for i, v := range []*float64{&r.Estimate, r.Lo, r.Hi} {
 			add(writeup.Figure{Name: "knee_ratio." + []string{"estimate", "lo", "hi"}[i], Unit: writeup.Ratio}, v, ofRun...)
@@ -68,7 +71,7 @@ func figuresOf(c, latest rows.Certificate, always []writeup.Need) (list []writeu
 	}
 	for _, a := range c.Arms {
 		add(writeup.Figure{Name: "arms." + a.Name + ".knee_qps", Unit: writeup.PerSecond, Subject: a.Name}, a.KneeQPS, ofRun...)
-		add(writeup.Figure{Name: "arms." + a.Name + ".hit_rate", Unit: writeup.Share, Subject: a.Name}, a.Cache.HitRate, ofRun...)
+		add(writeup.Figure{Name: "arms." + a.Name + ".hit_rate", Unit: writeup.Share, Subject: a.Name}, a.Cache.HitRate, ofHits...)
 	}
 	for i, cell := range c.Cells {
 		for _, flag := range latest.Cells[i].Flags {

@@ -241,7 +241,12 @@ func TestRunsOfEveryFormatVerify(t *testing.T) {
 	for _, dir := range dirs {
 		r, err := verify.Folder(t.Context(), dir, verify.Options{})
 		if err != nil || r.Certificate.Exploratory {
-			t.Errorf("%s: %v", dir, err)
+			t.Fatalf("%s: %v", dir, err)
+		}
+		for _, page := range []string{r.Results(), string(sure(os.ReadFile(filepath.Join(dir, rows.ResultsFile))))} {
+			if findings, _ := r.Terms().Check(page); len(findings) > 0 {
+				t.Errorf("%s breaks its own terms: %+v", dir, findings[0])
+			}
 		}
 	}
 }

@@ -16,7 +16,8 @@ import (
 type Terms struct {
 	Figures   []Figure
 	Forbidden []string
-	// Original is the run's own report. A passage copied whole from it is not searched for forbidden phrases.
+	// Original is the run's own report. A passage copied whole from it is not searched for forbidden
+	// phrases, and may have its flags elsewhere on the page, as the report does.
 	Original string
 }
 
@@ -62,17 +63,16 @@ type Finding struct {
 
 // Check returns the findings on a page, by line, and how many quotations of figures it looked at.
 func (t Terms) Check(page string) (findings []Finding, quoted int) {
-	c := checker{Terms: t, passages: passages(page), own: map[string]bool{}, said: map[Need]bool{}, wordings: map[Need][][]string{}}
-	if len(t.Forbidden) > 0 {
-		for _, p := range passages(t.Original) {
-			c.own[p.key()] = true
-		}
+	c := checker{Terms: t, passages: passages(page), own: map[string]bool{}, said: map[Need]bool{}, stated: map[Need]bool{}, wordings: map[Need][][]string{}}
+	for _, p := range passages(t.Original) {
+		c.own[p.key()] = true
 	}
 	for _, f := range t.Figures {
 		for _, n := range f.Needs {
 			if c.wordings[n] == nil {
 				c.wordings[n] = [][]string{phrase(n.Text), phrase(n.Short)}
-				c.said[n] = n.Anywhere && slices.ContainsFunc(c.passages, func(p *passage) bool { return c.has(p, n) })
+				c.stated[n] = slices.ContainsFunc(c.passages, func(p *passage) bool { return c.has(p, n) })
+				c.said[n] = n.Anywhere && c.stated[n]
 			}
 		}
 	}
@@ -87,6 +87,8 @@ type checker struct {
 	Terms
 	passages []*passage
 	own      map[string]bool
+	// stated holds the needs that stand somewhere on the page.
+	stated map[Need]bool
 	// said holds the needs that the page meets as a whole, or has been told of once.
 	said     map[Need]bool
 	wordings map[Need][][]string
@@ -178,7 +180,7 @@ func (c *checker) faults(p *passage, line int, text string, f Figure) (list []Fi
 		list = append(list, Finding{Line: line, Kind: InHeading, Message: fmt.Sprintf("%s quotes %s, which is not for a headline: %s", text, f.Name, f.NoHeading)})
 	}
 	for _, n := range f.Needs {
-		if c.said[n] || c.has(p, n) || slices.ContainsFunc(p.beside, func(other *passage) bool { return c.has(other, n) }) {
+		if c.said[n] || c.stated[n] && c.own[p.key()] || c.has(p, n) || slices.ContainsFunc(p.beside, func(other *passage) bool { return c.has(other, n) }) {
 			continue
 		}
 		where := "beside it"
