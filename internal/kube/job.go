@@ -115,6 +115,7 @@ func (j *Job) pods(ctx context.Context) ([]Pod, error) {
 func (j *Job) Remove() error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
+	defer j.client.Rest()
 	options := &metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
 	err := j.client.batch.Delete().Namespace(j.spec.Namespace).Resource("jobs").Name(j.Name).Body(options).Do(ctx).Error()
 	for ; err == nil || apierrors.IsNotFound(err); time.Sleep(poll) {

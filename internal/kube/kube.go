@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -26,6 +27,7 @@ type Client struct {
 	Namespace string
 
 	config      *rest.Config
+	http        *http.Client
 	core, batch *rest.RESTClient
 }
 
@@ -66,6 +68,7 @@ func (c *Client) dial() error {
 	if err != nil {
 		return err
 	}
+	c.http = shared
 	if c.core, err = c.group(shared, "/api", corev1.SchemeGroupVersion); err != nil {
 		return err
 	}
@@ -78,3 +81,6 @@ func (c *Client) group(shared *http.Client, path string, version schema.GroupVer
 	config.APIPath, config.GroupVersion = path, &version
 	return rest.RESTClientForConfigAndClient(config, shared)
 }
+
+// Rest closes the idle connections. The client can still be used.
+func (c *Client) Rest() { utilnet.CloseIdleConnectionsFor(c.http.Transport) }
