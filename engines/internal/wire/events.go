@@ -82,6 +82,9 @@ type completion struct {
 		Details struct {
 			Cached *int `json:"cached_tokens"`
 		} `json:"prompt_tokens_details"`
+		OutputDetails struct {
+			Reasoning *int `json:"reasoning_tokens"`
+		} `json:"completion_tokens_details"`
 	} `json:"usage"`
 	// Timings are llama.cpp's, and Metrics are vLLM's.
 	Timings *struct {
@@ -114,7 +117,7 @@ func (s *stream) completion(event []byte) (over bool) {
 	}
 	// No prompt is empty, so all-zero usage is a placeholder and not a count.
 	if u := c.Usage; nonzero(u.Prompt) || nonzero(u.Output) {
-		s.PromptTokens, s.OutputTokens = u.Prompt, u.Output
+		s.PromptTokens, s.OutputTokens, s.ReasoningTokens = u.Prompt, u.Output, u.OutputDetails.Reasoning
 		s.CachedTokens = cmp.Or(u.Details.Cached, s.CachedTokens)
 	}
 	if t := c.Timings; t != nil {

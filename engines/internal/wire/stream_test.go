@@ -198,3 +198,13 @@ func BenchmarkToken(b *testing.B) {
 		}
 	}
 }
+
+func TestReasoningTokensAreTheEnginesCountOrUnknown(t *testing.T) {
+	counted := strings.Replace(usage, `"completion_tokens":2`, `"completion_tokens":2,"completion_tokens_details":{"reasoning_tokens":1}`, 1)
+	if r := read(strings.NewReader(token+finish+counted+done), Events); r.ReasoningTokens == nil || *r.ReasoningTokens != 1 {
+		t.Errorf("%+v", r)
+	}
+	if r := read(strings.NewReader(token+finish+usage+done), Events); r.Outcome != rows.OK || r.ReasoningTokens != nil {
+		t.Errorf("%+v", r)
+	}
+}
