@@ -45,15 +45,15 @@ const (
 // serverTotals gives each total's metric on each engine. An old name follows the one that replaced it.
 func serverTotals() map[string][]string {
 	totals := map[string][]string{
-		Queries: {"vllm:prefix_cache_queries_total", "vllm:gpu_prefix_cache_queries_total", "sglang:prompt_tokens_total"},
-		Hits:    {"vllm:prefix_cache_hits_total", "vllm:gpu_prefix_cache_hits_total", "sglang:cached_tokens_total"},
-		Prompt:  {"vllm:prompt_tokens_total", "sglang:prompt_tokens_total"},
-		Output:  {"vllm:generation_tokens_total", "sglang:generation_tokens_total"},
+		Queries: {metrics.VLLMQueries, metrics.VLLMOldQueries, "sglang:prompt_tokens_total"},
+		Hits:    {metrics.VLLMHits, metrics.VLLMOldHits, "sglang:cached_tokens_total"},
+		Prompt:  {metrics.VLLMPrompt, "sglang:prompt_tokens_total"},
+		Output:  {metrics.VLLMOutput, "sglang:generation_tokens_total"},
 	}
 	for key, names := range map[string][]string{
-		"ttft":    {"vllm:time_to_first_token_seconds", "sglang:time_to_first_token_seconds"},
-		"queue":   {"vllm:request_queue_time_seconds", "sglang:queue_time_seconds"},
-		"prefill": {"vllm:request_prefill_time_seconds"},
+		"ttft":    {metrics.VLLMTTFT, "sglang:time_to_first_token_seconds"},
+		"queue":   {metrics.VLLMQueue, "sglang:queue_time_seconds"},
+		"prefill": {metrics.VLLMPrefill},
 	} {
 		for _, name := range names {
 			totals[key+"_s"], totals[key+"_count"] = append(totals[key+"_s"], name+"_sum"), append(totals[key+"_count"], name+"_count")
@@ -63,8 +63,6 @@ func serverTotals() map[string][]string {
 }
 
 const (
-	startTime, vllmConfig      = "process_start_time_seconds", "vllm:cache_config_info"
-	vllmRunning, vllmWaiting   = "vllm:num_requests_running", "vllm:num_requests_waiting"
 	sglangPage, sglangCapacity = "sglang:page_size", "sglang:max_total_num_tokens"
 
 	router = "llm_d_epp_"
@@ -84,7 +82,10 @@ func routerTotals() []string {
 
 // Names lists every metric that ReadServer and ReadRouter use.
 func Names() []string {
-	names := []string{startTime, vllmConfig, vllmRunning, vllmWaiting, sglangPage, sglangCapacity, router + subscribers, router + "ready_endpoints"}
+	names := []string{
+		metrics.ProcessStart, metrics.VLLMCacheConfig, metrics.VLLMRunning, metrics.VLLMWaiting,
+		sglangPage, sglangCapacity, router + subscribers, router + "ready_endpoints",
+	}
 	for _, each := range serverTotals() {
 		names = append(names, each...)
 	}
@@ -112,7 +113,7 @@ func set(values map[string]float64, key string, value *float64) {
 
 func newScrape(name string, page metrics.Page) rows.Scrape {
 	s := rows.Scrape{Name: name, Totals: map[string]float64{}, Gauges: map[string]float64{}}
-	set(s.Gauges, started, page.Sum(startTime))
+	set(s.Gauges, started, page.Sum(metrics.ProcessStart))
 	return s
 }
 
@@ -125,7 +126,7 @@ func ReadServer(name string, page metrics.Page) (rows.Scrape, bool) {
 		}
 		set(s.Totals, key, page.Sum(names...))
 	}
-	if running, waiting := page.Sum(vllmRunning), page.Sum(vllmWaiting); running != nil && waiting != nil {
+	if running, waiting := page.Sum(metrics.VLLMRunning), page.Sum(metrics.VLLMWaiting); running != nil && waiting != nil {
 		s.Gauges[InFlight] = *running + *waiting
 	}
 	for key, name := range map[string]string{BlockSize: sglangPage, Capacity: sglangCapacity} {
@@ -133,7 +134,7 @@ func ReadServer(name string, page metrics.Page) (rows.Scrape, bool) {
 			s.Gauges[key] = series[0].Value
 		}
 	}
-	if series := page[vllmConfig]; len(series) > 0 {
+	if series := page[metrics.VLLMCacheConfig]; len(series) > 0 {
 		config := series[0].Labels
 		if size, err := strconv.Atoi(config["block_size"]); err == nil {
 			s.Gauges[BlockSize] = float64(size)

@@ -90,7 +90,7 @@ func split(page metrics.Page) (map[string]metrics.Page, error) {
 		for _, s := range all {
 			name, target := printedName(stored), targetOf(s.Labels)
 			series := fmt.Sprint(name, s.Labels)
-			if seen[series] && name != "process_start_time_seconds" { // a router's page may stand beside one server's
+			if seen[series] && name != metrics.ProcessStart { // a router's page may stand beside one server's
 				return nil, joined
 			}
 			if seen[series] = true; targets[target] == nil {
