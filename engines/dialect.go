@@ -36,6 +36,8 @@ type dialect struct {
 	builtin func(*plan) (serveFunc, error)
 	// watched are the lines of the log that read uses.
 	watched []*regexp.Regexp
+	// runners are the forms in which its log may tell of its cache.
+	runners []runnerLog
 	// health is a cheap route that answers 200 while the engine can serve.
 	health string
 

@@ -70,6 +70,7 @@ func llamacpp() dialect {
 		launch:   launchLlama,
 		source:   checkpointSource,
 		watched:  []*regexp.Regexp{llamaFileType, llamaKVType, llamaOffloaded, llamaPrompt},
+		runners:  []runnerLog{llamaLog()},
 		health:   "/health",
 		detect:   ownedBy("llamacpp"),
 		read:     readLlama,

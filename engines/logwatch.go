@@ -27,10 +27,6 @@ type runnerLog struct {
 	events map[string]*regexp.Regexp
 }
 
-func runnerLogs(engine string) []runnerLog {
-	return map[string][]runnerLog{"llamacpp": {llamaLog()}, "ollama": {llamaLog(), ollamaLog()}}[engine]
-}
-
 // WatchLog starts counting the cache events in a booted engine's log. Call it
 // just before a run, and call stop once, just after it, with all of that run's requests.
 // Each waits up to two seconds for the log to catch up.
@@ -40,7 +36,7 @@ func runnerLogs(engine string) []runnerLog {
 // every way of matching the lines with the requests gives the same one.
 func (e *Engine) WatchLog() (stop func(requests []rows.Request) map[string]int) {
 	var tallies []*tally
-	for _, runner := range runnerLogs(e.dialect.name) {
+	for _, runner := range e.dialect.runners {
 		tallies = append(tallies, newTally(runner))
 	}
 	if e.instance == nil || tallies == nil {
@@ -71,7 +67,7 @@ func (e *Engine) catchUp() {
 		before := e.log.Lines()
 		time.Sleep(logQuiet)
 		prompts := 0
-		for _, runner := range runnerLogs(e.dialect.name) {
+		for _, runner := range e.dialect.runners {
 			prompts += e.log.Count(runner.prompt)
 		}
 		if e.log.Lines() == before && (prompts == 0 || prompts >= int(e.answered.Load())) {

@@ -112,6 +112,17 @@ func TestALateLineStaysInItsOwnWindow(t *testing.T) {
 	})
 }
 
+func TestEachAnswerIsOwedALine(t *testing.T) {
+	for _, server := range []*fake{fakeLlama(), fakeOllama()} {
+		e := boot(t, prereg.Arm{URL: server.serve(t)}, Options{})
+		before := e.answered.Load()
+		send(t, e, trialPrompt())
+		server.page(e.dialect.route, 500, "")
+		send(t, e, trialPrompt())
+		equal(t, "lines awaited from "+e.dialect.name, e.answered.Load()-before, 1)
+	}
+}
+
 func TestNoLogGivesNoCounts(t *testing.T) {
 	for _, arm := range []prereg.Arm{{Engine: "sim"}, {URL: fakeOllama().serve(t)}} {
 		equal(t, "counts are nil", boot(t, arm, Options{}).WatchLog()(nil) == nil, true)

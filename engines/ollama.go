@@ -50,6 +50,7 @@ func ollama() dialect {
 		launch:   launchOllama,
 		source:   storeSource,
 		watched:  []*regexp.Regexp{ollamaSlots, ollamaKVType, ollamaLoad, ollamaPrompt, llamaKVType, llamaOffloaded, llamaPrompt},
+		runners:  []runnerLog{llamaLog(), ollamaLog()},
 		health:   "/api/version",
 		detect: func(ctx context.Context, client *wire.Client, _ []listedModel) bool {
 			// Front ends have a version route too, but no list of loaded models.

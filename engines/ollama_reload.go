@@ -37,9 +37,6 @@ func watchReloads(e *Engine) watcher {
 }
 
 func (r *reloads) saw(reply loadgen.Reply) {
-	if reply.Outcome == rows.OK {
-		r.engine.answered.Add(1)
-	}
 	t := reply.Server
 	if t.Load == nil || t.Total == nil {
 		return

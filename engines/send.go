@@ -58,6 +58,9 @@ func (e *Engine) Send(ctx context.Context, body []byte) loadgen.Reply {
 	if reply.CachedTokens == nil && reply.PromptTokens != nil && e.zeroCached.Load() {
 		reply.CachedTokens, reply.CachedOmitted = new(0), true
 	}
+	if reply.Outcome == rows.OK && e.dialect.runners != nil {
+		e.answered.Add(1)
+	}
 	if e.watcher.saw != nil {
 		e.watcher.saw(reply)
 	}
