@@ -3,7 +3,8 @@ package engines
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"encoding/json"
+	"errors"
 	"net/http"
 
 	"github.com/pairsweep/pairsweep/engines/internal/wire"
@@ -11,8 +12,12 @@ import (
 )
 
 // Handle lets another process of the same release send an engine the very
-// bytes that this one would. It names the key's variable, and does not hold the key.
-type Handle struct {
+// bytes that this one would. Its text is opaque. It holds the engine's URL, so it
+// is not for publishing, and it names the key's variable and does not hold the key.
+type Handle string
+
+// handle is what a Handle encodes.
+type handle struct {
 	URL, Engine, APIKeyEnv string
 	Head, Middle           []byte
 	ZeroCached             bool
@@ -21,23 +26,26 @@ type Handle struct {
 // Handle returns the engine's handle.
 func (e *Engine) Handle() Handle {
 	url := cmp.Or(e.arm.ShardURL, e.arm.URL, e.client.String())
-	return Handle{url, e.dialect.name, e.arm.APIKeyEnv, e.head, e.middle, e.zeroCached.Load()}
+	encoded, _ := json.Marshal(handle{url, e.dialect.name, e.arm.APIKeyEnv, e.head, e.middle, e.zeroCached.Load()}) // these fields always encode
+	return Handle(encoded)
 }
 
 // Open returns an engine that can only Encode, Send and Stop, once it has answered.
 func (h Handle) Open(ctx context.Context) (*Engine, error) {
-	d, ok := dialectNamed(h.Engine)
-	root, err := wire.ParseURL(h.URL)
-	if !ok || err != nil {
-		return nil, fmt.Errorf("the handle of a %q engine cannot be used", h.Engine)
+	var found handle
+	unreadable := json.Unmarshal([]byte(h), &found)
+	d, ok := dialectNamed(found.Engine)
+	root, err := wire.ParseURL(found.URL)
+	if unreadable != nil || !ok || err != nil {
+		return nil, errors.New("the engine's handle cannot be used: both processes must be the same release")
 	}
-	e := newEngine(d, prereg.Arm{URL: h.URL, APIKeyEnv: h.APIKeyEnv}, Options{})
+	e := newEngine(d, prereg.Arm{URL: found.URL, APIKeyEnv: found.APIKeyEnv}, Options{})
 	key, err := apiKey(e.arm)
 	if err != nil {
 		return nil, err
 	}
-	e.client, e.head, e.middle = wire.New(root, key, nil), h.Head, h.Middle
-	e.zeroCached.Store(h.ZeroCached)
+	e.client, e.head, e.middle = wire.New(root, key, nil), found.Head, found.Middle
+	e.zeroCached.Store(found.ZeroCached)
 	// Otherwise a pod that cannot reach the engine would fail the point, and the engine be blamed.
 	if _, err := e.listModels(ctx); err != nil && wire.Status(err) != http.StatusNotFound {
 		e.closeClient()

@@ -73,7 +73,6 @@ func TestWrongURLKeyOrModel(t *testing.T) {
 		return f.serve(t)
 	}
 	closed := httptest.NewServer(nil)
-	closed.Close()
 	untrusted := httptest.NewUnstartedServer(nil)
 	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
 	untrusted.StartTLS()
@@ -81,7 +80,7 @@ func TestWrongURLKeyOrModel(t *testing.T) {
 	moved := newFake(nil)
 	moved.handle("/v1/models", http.RedirectHandler("/login?token=hunter2", http.StatusFound).ServeHTTP)
 	t.Setenv("ENGINE_KEY", "hunter2")
-	for _, c := range []struct {
+	cases := []struct {
 		arm  prereg.Arm
 		want string
 	}{
@@ -102,7 +101,9 @@ func TestWrongURLKeyOrModel(t *testing.T) {
 		{prereg.Arm{URL: fakeOllama().serve(t), Engine: "vllm"}, "it is ollama"},
 		{prereg.Arm{URL: fakeVLLM().serve(t), Engine: "sim"}, "it is vllm"},
 		{prereg.Arm{URL: fakeOllama().serve(t), PrefixCache: "off"}, "use defeated"},
-	} {
+	}
+	closed.Close() // only now, or one of the other servers could be given its port
+	for _, c := range cases {
 		_, err := Boot(t.Context(), c.arm, Options{})
 		wantError(t, err, fault.BadInput, c.want, "!hunter2", "!\n")
 	}
@@ -207,6 +208,18 @@ func TestAMissingCachedCountIsUnknownUntilToldOtherwise(t *testing.T) {
 	equal(t, "after", summary(send(t, e, ids(1, 3))), "ok length 64/3/0")
 	f.page("/v1/completions", 200, `data: {"choices":[{"finish_reason":"stop"}]}`)
 	equal(t, "with no usage", summary(send(t, e, ids(1, 3))), "ok stop //")
+}
+
+func TestAHandleSendsTheSameBytes(t *testing.T) {
+	e := boot(t, prereg.Arm{URL: fakeVLLM().serve(t)}, Options{})
+	e.AssumeZeroCached()
+	other, err := e.Handle().Open(t.Context())
+	must(t, err)
+	equal(t, "body", string(other.Encode(ids(2, 3))), string(e.Encode(ids(2, 3))))
+	equal(t, "reply", summary(send(t, other, ids(2, 3))), "ok length 64/3/0")
+	must(t, other.Stop(t.Context()))
+	_, err = Handle("").Open(t.Context())
+	wantError(t, err, fault.Failed, "same release")
 }
 
 func TestOneAttempt(t *testing.T) {
