@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
@@ -32,7 +31,7 @@ func (e *Engine) readFleet(ctx context.Context) error {
 	live.Tell = func(line string) { e.options.say("%s", line) }
 	reading, silent, err := live.Read(ctx)
 	if err = errors.Join(err, silent); err != nil {
-		return fault.BadInput.Wrap(fmt.Errorf("its fleet: %s", err.Error()))
+		return fault.BadInput.Errorf("its fleet: %s", err.Error())
 	}
 	gauges := func(key string) (values []float64) {
 		for _, s := range reading.Servers {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pairsweep/pairsweep/engines/internal/wire"
 	"github.com/pairsweep/pairsweep/internal/fleet"
+	"github.com/pairsweep/pairsweep/internal/metrics"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -112,7 +113,7 @@ func sglangCounters(ctx context.Context, client *wire.Client) (*rows.Counters, e
 	}
 	return &rows.Counters{
 		QueriesTokens: total(fleet.Queries), HitsTokens: total(fleet.Hits), PromptTokens: total(fleet.Prompt), OutputTokens: total(fleet.Output),
-		FirstTokenSeconds: total("ttft_s"), FirstTokens: total("ttft_count"), ProcessStartUnix: page.Sum("process_start_time_seconds"),
+		FirstTokenSeconds: total("ttft_s"), FirstTokens: total("ttft_count"), ProcessStartUnix: page.Sum(metrics.ProcessStart),
 		Lines: linesOf(page.First("sglang:prompt_tokens_total"), page.First("sglang:cached_tokens_total")),
 	}, nil
 }

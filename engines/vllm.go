@@ -13,14 +13,12 @@ import (
 	"strings"
 
 	"github.com/pairsweep/pairsweep/engines/internal/wire"
+	"github.com/pairsweep/pairsweep/internal/metrics"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
-const (
-	vllmBlockTokens = 16
-	vllmCacheConfig = "vllm:cache_config_info"
-)
+const vllmBlockTokens = 16
 
 var (
 	vllmQuantization = regexp.MustCompile(`\bquantization=([\w-]+), `)
@@ -140,12 +138,12 @@ func readVLLM(ctx context.Context, e *Engine, model listedModel) error {
 	s.Quantization = text(strings.ToLower(e.log.Find(vllmQuantization, 1)))
 	s.Slots, s.DType = count(e.log.Find(vllmSlots, 1)), text(e.log.Find(vllmDType, 1))
 
-	metrics, err := e.client.Scrape(ctx, vllmCacheConfig)
+	page, err := e.client.Scrape(ctx, metrics.VLLMCacheConfig)
 	if err != nil && !errors.Is(err, wire.ErrNoMetrics) {
 		return err
 	}
 	step := count(e.log.Find(vllmCacheStep, 1))
-	if configs := metrics.First(vllmCacheConfig); len(configs) > 0 {
+	if configs := page.First(metrics.VLLMCacheConfig); len(configs) > 0 {
 		config := configs[0].Labels
 		step = cmp.Or(count(config["prefix_match_unit"]), step)
 		if on, err := strconv.ParseBool(config["enable_prefix_caching"]); err == nil {
@@ -186,31 +184,25 @@ func usableTokens(config map[string]string, contextTokens int) *int {
 }
 
 func vllmCounters(ctx context.Context, client *wire.Client) (*rows.Counters, error) {
-	// Of two names the second is the old one. Some versions print both, with the same count.
-	queries := []string{"vllm:prefix_cache_queries_total", "vllm:gpu_prefix_cache_queries_total"}
-	hits := []string{"vllm:prefix_cache_hits_total", "vllm:gpu_prefix_cache_hits_total"}
-	const (
-		externalQueries, externalHits = "vllm:external_prefix_cache_queries_total", "vllm:external_prefix_cache_hits_total"
-		prompt, output                = "vllm:prompt_tokens_total", "vllm:generation_tokens_total"
-		running, waiting              = "vllm:num_requests_running", "vllm:num_requests_waiting"
-		ttft                          = "vllm:time_to_first_token_seconds"
-		preemptions, started          = "vllm:num_preemptions_total", "process_start_time_seconds"
-	)
-	m, err := client.Scrape(ctx, slices.Concat(queries, hits,
-		[]string{externalQueries, externalHits, prompt, output, running, waiting, preemptions, started, ttft + "_sum", ttft + "_count"})...)
+	queries, hits := []string{metrics.VLLMQueries, metrics.VLLMOldQueries}, []string{metrics.VLLMHits, metrics.VLLMOldHits}
+	const ttftSum, ttftCount = metrics.VLLMTTFT + "_sum", metrics.VLLMTTFT + "_count"
+	m, err := client.Scrape(ctx, slices.Concat(queries, hits, []string{
+		metrics.VLLMExternalQueries, metrics.VLLMExternalHits, metrics.VLLMPrompt, metrics.VLLMOutput,
+		metrics.VLLMRunning, metrics.VLLMWaiting, metrics.VLLMPreemptions, metrics.ProcessStart, ttftSum, ttftCount,
+	})...)
 	if err != nil {
 		return nil, err
 	}
 	c := &rows.Counters{
 		QueriesTokens: m.Sum(queries...), HitsTokens: m.Sum(hits...),
-		ExternalQueriesTokens: m.Sum(externalQueries), ExternalHitsTokens: m.Sum(externalHits),
-		PromptTokens: m.Sum(prompt), OutputTokens: m.Sum(output), Preemptions: m.Sum(preemptions),
-		InFlight: plus(m.Sum(running), m.Sum(waiting)), ProcessStartUnix: m.Sum(started),
+		ExternalQueriesTokens: m.Sum(metrics.VLLMExternalQueries), ExternalHitsTokens: m.Sum(metrics.VLLMExternalHits),
+		PromptTokens: m.Sum(metrics.VLLMPrompt), OutputTokens: m.Sum(metrics.VLLMOutput), Preemptions: m.Sum(metrics.VLLMPreemptions),
+		InFlight: plus(m.Sum(metrics.VLLMRunning), m.Sum(metrics.VLLMWaiting)), ProcessStartUnix: m.Sum(metrics.ProcessStart),
+		FirstTokenSeconds: m.Sum(ttftSum), FirstTokens: m.Sum(ttftCount),
+		Lines: linesOf(m.First(queries...), m.First(hits...), m.First(metrics.VLLMExternalQueries), m.First(metrics.VLLMExternalHits)),
 	}
 	if c.PromptTokens == nil && c.QueriesTokens == nil && c.InFlight == nil { // a gateway's own page
 		return nil, wire.ErrNoMetrics
 	}
-	c.FirstTokenSeconds, c.FirstTokens = m.Sum(ttft+"_sum"), m.Sum(ttft+"_count")
-	c.Lines = linesOf(m.First(queries...), m.First(hits...), m.First(externalQueries), m.First(externalHits))
 	return c, nil
 }

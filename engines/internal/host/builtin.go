@@ -35,7 +35,7 @@ func (b *builtin) PID() int              { return 0 }
 func (b *builtin) Gone() <-chan struct{} { return b.done }
 
 func (b *builtin) Fault(context.Context) *rows.Fault {
-	if Closed(b.done) {
+	if closed(b.done) {
 		return faultf(rows.FaultCrash, "the built-in engine stopped")
 	}
 	return nil

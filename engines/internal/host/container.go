@@ -144,7 +144,7 @@ func (b *boxed) Fault(ctx context.Context) *rows.Fault {
 	// A daemon that is shutting down kills its containers, and still answers on
 	// old connections. Only a new one tells that from a crash.
 	b.Close()
-	gone := Closed(b.gone)
+	gone := closed(b.gone)
 	found, err := b.api.ContainerInspect(ctx, b.name)
 	if errdefs.IsNotFound(err) {
 		return faultf(rows.FaultCrash, "the container was removed")

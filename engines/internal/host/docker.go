@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -22,6 +21,7 @@ import (
 
 	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/plain"
+	"github.com/pairsweep/pairsweep/internal/scrub"
 )
 
 const (
@@ -40,7 +40,7 @@ func Connect(ctx context.Context) (*Docker, error) {
 	if err != nil {
 		return nil, fault.Refused.Wrap(err)
 	}
-	if u, err := url.Parse(address); err != nil || u.Scheme != "unix" && (u.Scheme != "tcp" || !Loopback(u.Hostname())) {
+	if u, err := url.Parse(address); err != nil || u.Scheme != "unix" && (u.Scheme != "tcp" || !scrub.Local(u.Hostname())) {
 		return nil, fault.Refused.Errorf("the Docker daemon in use is not on this machine, so its card cannot be checked and its ports " +
 			"cannot be reached: choose a local one with DOCKER_HOST or `docker context use`, or give the arm a url")
 	}
@@ -63,12 +63,6 @@ func Connect(ctx context.Context) (*Docker, error) {
 		return nil, fault.Refused.Errorf("this user may not use the Docker daemon at %s: run `sudo usermod -aG docker $USER` and log in again", address)
 	}
 	return nil, fault.Refused.Errorf("no Docker daemon answers at %s: start Docker, set DOCKER_HOST, or give the arm a command or a url in place of its image", address)
-}
-
-// Loopback reports whether a host name is this machine's own.
-func Loopback(name string) bool {
-	ip := net.ParseIP(name)
-	return strings.EqualFold(name, "localhost") || ip.IsLoopback() || ip.IsUnspecified()
 }
 
 // daemonAddress follows the docker command's order: DOCKER_HOST, DOCKER_CONTEXT, the current context.

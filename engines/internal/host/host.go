@@ -83,8 +83,8 @@ func faultf(kind, format string, args ...any) *rows.Fault {
 	return &rows.Fault{Kind: kind, Detail: rows.Text(fmt.Sprintf(format, args...))}
 }
 
-// Closed reports whether done is closed.
-func Closed(done <-chan struct{}) bool {
+// closed reports whether done is closed.
+func closed(done <-chan struct{}) bool {
 	select {
 	case <-done:
 		return true

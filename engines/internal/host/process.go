@@ -94,7 +94,7 @@ func (p *process) Gone() <-chan struct{} { return p.gone }
 
 func (p *process) Fault(context.Context) *rows.Fault {
 	// An engine that has just died is given time for its status to be collected.
-	if state := inspect(p.PID()); !Closed(p.gone) && (state.alive || !await(p.gone, 2*logGrace)) {
+	if state := inspect(p.PID()); !closed(p.gone) && (state.alive || !await(p.gone, 2*logGrace)) {
 		if state.stopped {
 			return faultf(rows.FaultCrash, "the engine's process is paused")
 		}
@@ -134,7 +134,7 @@ func (p *process) Stop() error {
 		<-p.logged
 	}()
 	group := p.keeper.Process.Pid
-	for deadline := time.Now().Add(goneTimeout); groupAlive(group) || !Closed(p.gone); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(goneTimeout); groupAlive(group) || !closed(p.gone); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("process group %d is still there %s after it was killed", group, goneTimeout)
 		}
