@@ -9,12 +9,13 @@ import (
 )
 
 func ExampleHost_BeforeRun() {
-	host := gates.Open(prereg.Gates{}, gates.Options{OutDir: ".", OpenFiles: 1 << 30})
+	want := prereg.Gates{DiskFreeGiB: new(1e12)} // more than any disk has
+	host := gates.Open(want, gates.Options{OutDir: "."})
 	defer host.Close()
 	for _, g := range host.BeforeRun(context.Background()) {
 		if g.Blocks() {
 			fmt.Println(g.ID, g.Result)
 		}
 	}
-	// Output: open_files fail
+	// Output: disk fail
 }

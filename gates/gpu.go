@@ -3,6 +3,7 @@ package gates
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -64,7 +65,7 @@ func (m machine) openGPU(want prereg.GPUGate, o Options) (*gpu, rows.Gate) {
 	const orDrop = "; or remove gates.gpu to run with no card checked"
 	var driver card.Driver
 	var err error
-	if !bounded(func() { driver, err = m.openDriver(nvmlPath(o.NVMLPath)) }) {
+	if !bounded(func() { driver, err = m.openDriver(os.Getenv("PAIRSWEEP_NVML_LIBRARY")) }) {
 		return nil, unavailable("card", errHung.Error(), mendLost)
 	}
 	if err != nil {

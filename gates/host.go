@@ -6,10 +6,8 @@
 package gates
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/pairsweep/pairsweep/gates/internal/card"
@@ -31,8 +29,6 @@ type Options struct {
 	EnginePorts []int
 	// OpenFiles is how many connections a point may hold.
 	OpenFiles int
-	// NVMLPath is another libnvidia-ml.so.1. Left empty, it is PAIRSWEEP_NVML_LIBRARY.
-	NVMLPath string
 }
 
 // Host is the machine under one run. The gates are called in the run's order,
@@ -61,10 +57,8 @@ func thisMachine() machine {
 	return machine{card.Open, nut.Read, freeBytes, procs.Table{Root: "/proc"}, "/tmp"}
 }
 
-func nvmlPath(stated string) string { return cmp.Or(stated, os.Getenv("PAIRSWEEP_NVML_LIBRARY")) }
-
 // Open never fails: what cannot be read becomes an unavailable gate. NVML is
-// loaded only when g has a GPU section.
+// loaded only when g has a GPU section, from PAIRSWEEP_NVML_LIBRARY if that is set.
 func Open(g prereg.Gates, o Options) *Host { return thisMachine().open(g, o) }
 
 func (m machine) open(g prereg.Gates, o Options) *Host {

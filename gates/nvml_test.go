@@ -17,7 +17,8 @@ import (
 // These tests go through real go-nvml, a stand-in library and the real /proc.
 
 func openStandIn(t *testing.T, lib *fakenvml.Library, want prereg.GPUGate, enginePorts ...int) *Host {
-	h := Open(prereg.Gates{GPU: &want}, Options{NVMLPath: lib.Path, EnginePorts: enginePorts})
+	t.Setenv("PAIRSWEEP_NVML_LIBRARY", lib.Path)
+	h := Open(prereg.Gates{GPU: &want}, Options{EnginePorts: enginePorts})
 	t.Cleanup(func() { must(t, h.Close()) })
 	return h
 }
@@ -30,6 +31,20 @@ func spawn(t *testing.T, cmd *exec.Cmd) int {
 		_ = cmd.Wait()         // with the signal as its error
 	})
 	return cmd.Process.Pid
+}
+
+// sleeper starts a process named sleep. Start can return just before the kernel gives it that name.
+func sleeper(t *testing.T) int {
+	pid := spawn(t, exec.Command("sleep", "600"))
+	for {
+		p, visible := thisMachine().procs.Find(pid)
+		if !visible {
+			t.Fatal("the process is not in /proc")
+		} else if p.Name == "sleep" {
+			return pid
+		}
+		time.Sleep(time.Millisecond)
+	}
 }
 
 func TestNVMLThroughAWholeBoot(t *testing.T) {
@@ -46,7 +61,7 @@ func TestNVMLThroughAWholeBoot(t *testing.T) {
 	expect(t, h.Fits(new(int64(30<<30)), nil, new(13), new(1)), "fit", notes, "23.7 GiB free")
 	expect(t, h.Fits(nil, nil, new(13), new(1)), "driver", notes, "up to 13.0")
 
-	engine := Engine{PID: spawn(t, exec.Command("sleep", "600")), Booted: true}
+	engine := Engine{PID: sleeper(t), Booted: true}
 	holding := []fakenvml.Process{{PID: engine.PID, MemoryMiB: 18000}}
 	lib.Set(func(s *fakenvml.State) { s.PowerLimitW, s.Persistence, s.Compute = 350, false, holding })
 	all := h.BeforeBoot(ctx, true, nil)
@@ -128,7 +143,7 @@ func TestNVMLFindsTheEngineBehindARealPort(t *testing.T) {
 	h := openStandIn(t, lib, prereg.GPUGate{Strict: true}, port)
 	expect(t, h.BeforeRun(t.Context()), "tenants", passes, "engine: ")
 	expect(t, h.AfterReady(t.Context(), Engine{Port: port}), "resident", passes, "9000 MiB")
-	stranger := spawn(t, exec.Command("sleep", "600"))
+	stranger := sleeper(t)
 	lib.Set(func(s *fakenvml.State) {
 		s.Compute = append(s.Compute, fakenvml.Process{PID: stranger, MemoryMiB: 400})
 	})

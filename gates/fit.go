@@ -1,0 +1,71 @@
+package gates
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// overheadGiB is a rough allowance for the CUDA context, activations and graphs.
+const overheadGiB = 1.5
+
+// Fits estimates whether a model fits the card's free memory ("fit") and whether
+// the driver runs an image's CUDA ("driver"). Nil is unknown. Neither gate is
+// required, and there are none without a card.
+func (h *Host) Fits(weightsBytes, kvBytes *int64, cudaMajor, cudaMinor *int) []rows.Gate {
+	if h.gpu == nil {
+		return nil
+	}
+	return []rows.Gate{optional(h.gpu.fit(weightsBytes, kvBytes)), optional(h.gpu.runsCUDA(cudaMajor, cudaMinor))}
+}
+
+func (g *gpu) fit(weightsBytes, kvBytes *int64) rows.Gate {
+	const tryIt = "`pairsweep pilot` boots each arm once, which settles it"
+	freeMiB := g.read().MemoryFreeMiB
+	if freeMiB == nil {
+		return unavailable("fit", g.label+" does not report its memory", tryIt)
+	}
+	if weightsBytes == nil {
+		return unavailable("fit", "the size of the weights is not known", tryIt)
+	}
+	weightsGiB, freeGiB := float64(*weightsBytes)/bytesPerGiB, *freeMiB/1024
+	needGiB, pool := weightsGiB+overheadGiB, "a KV pool of unknown size"
+	if kvBytes != nil {
+		poolGiB := float64(*kvBytes) / bytesPerGiB
+		needGiB, pool = needGiB+poolGiB, fmt.Sprintf("%.1f GiB of KV pool", poolGiB)
+	}
+	reading := fmt.Sprintf("estimate: %.1f GiB of weights, %s and %g GiB of overhead, in %.1f GiB free on %s",
+		weightsGiB, pool, overheadGiB, freeGiB, g.label)
+	switch {
+	case needGiB > freeGiB:
+		return fail("fit", reading, "choose a smaller or quantised model, lower capacity_tokens, or close what `nvidia-smi` lists")
+	case kvBytes == nil:
+		return unavailable("fit", reading, tryIt)
+	}
+	return pass("fit", reading)
+}
+
+func (g *gpu) runsCUDA(major, minor *int) rows.Gate {
+	const compare = "compare the CUDA version that `nvidia-smi` shows with the image's"
+	if g.system.CUDA == nil {
+		return unavailable("driver", "the driver does not say which CUDA it runs", compare)
+	}
+	hasMajor, hasMinor := *g.system.CUDA/1000, *g.system.CUDA%1000/10
+	reading := fmt.Sprintf("driver %s runs CUDA up to %d.%d", cmp.Or(g.system.Version, "unknown"), hasMajor, hasMinor)
+	if major == nil {
+		return unavailable("driver", reading+"; what the engine needs is not known", compare)
+	}
+	needs := fmt.Sprintf("%d.x", *major)
+	if minor != nil {
+		needs = fmt.Sprintf("%d.%d", *major, *minor)
+	}
+	reading += "; the image is built for " + needs
+	switch {
+	case *major > hasMajor || *major == hasMajor && minor != nil && *minor > hasMinor:
+		return fail("driver", reading, "upgrade the driver until `nvidia-smi` shows CUDA "+needs+", or choose an image built for an older CUDA")
+	case *major == hasMajor && minor == nil:
+		return unavailable("driver", reading, compare)
+	}
+	return pass("driver", reading)
+}
