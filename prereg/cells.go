@@ -41,8 +41,8 @@ type Cells struct {
 // OnTrace reports whether the cells replay the workload's trace, and have no shared prompt.
 func (c *Cells) OnTrace() bool { return slices.Contains(c.Shapes, ShapeTrace) }
 
-// maxCellRuns bounds the points of one arm.
-const maxCellRuns = 10_000
+// maxCells is more than a valid protocol has. It bounds the work of checking the rules of one that is not.
+const maxCells = 10_000
 
 // resolveCells covers what a shared-prompt bench has in place of a sweep.
 func (p *Protocol) resolveCells(c *checker) {
@@ -122,7 +122,7 @@ func (p *Protocol) resolvePrefix(c *checker) {
 // cellShape returns the cells that a rule may name.
 func (p *Protocol) cellShape() figures.Cells {
 	shape := figures.Cells{}
-	if p.Cells == nil || len(p.Arms)*len(p.Cells.Shapes)*len(p.Cells.Levels) > maxCellRuns {
+	if p.Cells == nil || len(p.Arms)*len(p.Cells.Shapes)*len(p.Cells.Levels) > maxCells {
 		return shape
 	}
 	for _, a := range p.Arms {

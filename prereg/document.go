@@ -174,8 +174,7 @@ func child(n *yaml.Node, key string) (*yaml.Node, int) {
 }
 
 // find returns the node at path, or nil, and the line of the nearest stated part of it.
-func (d *Document) find(path string) (*yaml.Node, int) {
-	n := d.root.Content[0]
+func find(n *yaml.Node, path string) (*yaml.Node, int) {
 	line := n.Line
 	for key := range strings.SplitSeq(path, ".") {
 		next, at := child(n, key)
@@ -188,15 +187,12 @@ func (d *Document) find(path string) (*yaml.Node, int) {
 }
 
 func (d *Document) line(path string) int {
-	_, line := d.find(path)
+	_, line := find(d.root.Content[0], path)
 	return line
 }
 
 // States reports whether the author set the key at path, such as "arms.0.context".
-func (d *Document) States(path string) bool {
-	n, _ := d.find(path)
-	return n != nil
-}
+func (d *Document) States(path string) bool { return nodeAt(d.root.Content[0], path) != nil }
 
 // Errorf returns a mistake at the key at path, with its file and line.
 func (d *Document) Errorf(path, format string, args ...any) error {

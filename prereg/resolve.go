@@ -128,11 +128,15 @@ func (a Arm) check(c *checker, i int) {
 	if a.PrefixCache != "" {
 		c.oneOf(key("prefix_cache"), a.PrefixCache, CacheOn, CacheOff, CacheDefeated)
 	}
-	for name, v := range map[string]int{"capacity_tokens": a.CapacityTokens, "block_size": a.BlockSize, "context": a.Context, "slots": a.Slots} {
+	size := func(name string, v int) {
 		if c.stated(key(name)) {
 			c.between(key(name), float64(v), 1, 1<<31)
 		}
 	}
+	size("capacity_tokens", a.CapacityTokens)
+	size("block_size", a.BlockSize)
+	size("context", a.Context)
+	size("slots", a.Slots)
 	c.between(key("port"), float64(a.Port), 0, 65535)
 	c.want(a.BootTimeout >= 0, key("boot_timeout"), "must not be negative")
 	c.want(len(a.Mounts) == 0 || a.Image != "" || a.URL != "", key("mounts"), "needs an image")
