@@ -38,7 +38,7 @@ func sharedView(o Options) (view, error) {
 		}
 		for i := range v.Arms {
 			a := &v.Arms[i]
-			if a.Context, a.Image = sharedContext, images[a.Engine]; v.Simulated {
+			if a.Context, a.Image, a.APIKeyEnv = sharedContext, imageOf(a.Engine), o.APIKeyEnv; v.Simulated {
 				a.Engine, a.Model, a.Image, a.Args = "sim", "", "", []string{"--prefill-tps=20000", "--decode-tps=4000"}
 			}
 		}

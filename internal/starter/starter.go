@@ -40,9 +40,11 @@ type Options struct {
 // usualCapacity is small enough to fill on any card, so that eviction is part of what is measured.
 const usualCapacity = 65536
 
-// images are the engines' own.
-var images = map[string]string{
-	"vllm": "vllm/vllm-openai:v0.30.0", "ollama": "ollama/ollama:0.34.0", "llamacpp": "ghcr.io/ggml-org/llama.cpp:server-cuda",
+// imageOf returns an engine's own image, or "" if the user must name one.
+func imageOf(engine string) string {
+	return map[string]string{
+		"vllm": "vllm/vllm-openai:v0.30.0", "ollama": "ollama/ollama:0.34.0", "llamacpp": "ghcr.io/ggml-org/llama.cpp:server-cuda",
+	}[engine]
 }
 
 // view is what the templates read.
@@ -161,7 +163,7 @@ func (v view) arm() (prereg.Arm, error) {
 		}
 	}
 	a.Engine = cmp.Or(v.Engine, "vllm")
-	a.Image = cmp.Or(v.Image, images[a.Engine])
+	a.Image = cmp.Or(v.Image, imageOf(a.Engine))
 	if a.Engine == "vllm" || a.Engine == "sglang" {
 		a.CapacityTokens, a.Args = cmp.Or(v.CapacityTokens, usualCapacity), args
 		return a, nil
