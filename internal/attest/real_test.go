@@ -48,10 +48,10 @@ func TestRealSSHKeygenAndAgent(t *testing.T) {
 				s := must(NewSigner(key))
 				wantSigns(t, s, fingerprint)
 				write("ours.sig", must(s.Sign([]byte(message))))
-				run(t, "ssh-keygen", "-Y", "verify", "-f", "signers", "-I", "author", "-n", Namespace, "-s", "ours.sig")
+				run(t, "ssh-keygen", "-Y", "verify", "-f", "signers", "-I", "author", "-n", namespace, "-s", "ours.sig")
 			}
 			write("theirs", []byte(message))
-			run(t, "ssh-keygen", "-Y", "sign", "-f", "key", "-n", Namespace, "theirs")
+			run(t, "ssh-keygen", "-Y", "sign", "-f", "key", "-n", namespace, "theirs")
 			if got := must(Verify([]byte(message), must(os.ReadFile("theirs.sig")))); got != fingerprint {
 				t.Errorf("got %s, want %s", got, fingerprint)
 			}

@@ -18,8 +18,8 @@ import (
 	"github.com/pairsweep/pairsweep/internal/fault"
 )
 
-// Namespace keeps these signatures from standing for any other use of the key.
-const Namespace = "pairsweep"
+// namespace keeps these signatures from standing for any other use of the key.
+const namespace = "pairsweep"
 
 // maxBytes bounds a key, a signature and a timestamp.
 const maxBytes = 64 << 10
@@ -139,7 +139,7 @@ func fingerprint(key ssh.PublicKey) string {
 // Sign returns a signature of data that `ssh-keygen -Y verify -n pairsweep` accepts.
 func (s *Signer) Sign(data []byte) (armored []byte, err error) {
 	sign := func(key ssh.Signer) error {
-		sig, err := sshsig.Sign(bytes.NewReader(data), key, sshsig.HashSHA512, Namespace)
+		sig, err := sshsig.Sign(bytes.NewReader(data), key, sshsig.HashSHA512, namespace)
 		if err == nil {
 			armored = sshsig.Armor(sig)
 		}
@@ -163,7 +163,7 @@ func Verify(data, sig []byte) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("it is not an SSH signature: %w", err)
 	}
-	if err := sshsig.Verify(bytes.NewReader(data), parsed, parsed.PublicKey, parsed.HashAlgorithm, Namespace); err != nil {
+	if err := sshsig.Verify(bytes.NewReader(data), parsed, parsed.PublicKey, parsed.HashAlgorithm, namespace); err != nil {
 		return "", fmt.Errorf("the signature does not match: %w", err)
 	}
 	return fingerprint(parsed.PublicKey), nil

@@ -4,10 +4,12 @@ import (
 	"fmt"
 
 	"cel.dev/cel-go/cel"
+
+	"github.com/pairsweep/pairsweep/internal/figures"
 )
 
 // Number returns the figure that a rule would read by that name, or nil if it is unknown.
-func Number(run any, name string) (*float64, error) {
+func Number(run figures.Run, name string) (*float64, error) {
 	t := flatten(run)
 	f, ok := t[name]
 	if !ok {

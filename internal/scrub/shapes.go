@@ -25,7 +25,7 @@ const (
 	keyWords = `(?:api[_-]?key|access[_-]?key|secret(?:[_-]?key)?|passw(?:or)?d|passphrase|credentials?)`
 )
 
-var re = regexp.MustCompile
+func re(pattern string) *regexp.Regexp { return regexp.MustCompile(pattern) }
 
 var shapes = []shape{
 	{re(`(?i)\b(?:GPU|MIG)-[0-9a-f]{8}[0-9a-f-]*`), markDevice, nil},
