@@ -1,17 +1,12 @@
 package loadgen
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/trace"
@@ -20,8 +15,8 @@ import (
 	"github.com/pairsweep/pairsweep/rows"
 )
 
-// maxPrefixBytes bounds a shared prompt's file. A million tokens of prose fit.
-const maxPrefixBytes = 8 << 20
+// maxPrefixMiB bounds a shared prompt's file. A million tokens of prose fit.
+const maxPrefixMiB = 8
 
 // Prefix is the shared prompt of a bench: the user's text, or words to be generated.
 type Prefix struct {
@@ -35,40 +30,15 @@ func ReadPrefix(cells prereg.Cells) (*Prefix, error) {
 	if cells.PrefixFile == "" {
 		return p, nil
 	}
-	var err error
-	if p.text, err = readText(cells.PrefixFile); err != nil {
+	text, err := trace.ReadProse(cells.PrefixFile, maxPrefixMiB)
+	if err != nil {
 		return nil, fault.BadInput.Errorf("cannot use %s as the shared prompt: %w", cells.PrefixFile, err)
 	}
+	// Editors differ in how they end a file, and the digest must not.
+	p.text = strings.TrimRight(text, " \t\n")
 	const bytesPerToken = 3 // on the safe side, until an engine has counted it
 	p.tokens = ceilDiv(len(p.text), bytesPerToken)
 	return p, nil
-}
-
-// readText gives the same text however an editor saved it: in UTF-8, with LF, and with no blank end.
-func readText(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", errors.Unwrap(err)
-	}
-	defer f.Close()
-	decoded, err := trace.DecodeText(f)
-	if err != nil {
-		return "", err
-	}
-	data, err := io.ReadAll(io.LimitReader(decoded, maxPrefixBytes+1))
-	switch {
-	case err != nil:
-		return "", err
-	case len(data) > maxPrefixBytes:
-		return "", fmt.Errorf("it is over %d MiB, the limit", maxPrefixBytes>>20)
-	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
-		return "", errors.New("it is not UTF-8 or UTF-16 text; save it as UTF-8")
-	}
-	text := strings.TrimRight(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(data), "\ufeff")), " \t\n")
-	if text == "" {
-		return "", errors.New("it is empty")
-	}
-	return text, nil
 }
 
 // Digest identifies the shared prompt, as a slice's digest does a trace.

@@ -77,12 +77,7 @@ func sealedAbove(path string) string {
 }
 
 func checkPage(cmd *cobra.Command, f report.Folder, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return fault.BadInput.Wrap(err)
-	}
-	defer file.Close()
-	text, err := writeup.Read(file)
+	text, err := writeup.Read(path)
 	if err != nil {
 		return fault.BadInput.Errorf("cannot check %s: %w", path, err)
 	}

@@ -10,8 +10,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // A meter counts bytes, and ends the input at a limit or an interrupt.
@@ -90,32 +88,4 @@ func (l sizeLimits) tooLarge() error {
 
 func (l sizeLimits) tooLong() error {
 	return fmt.Errorf("a line or record is longer than %d MiB, the limit; write one request a line", l.record>>20)
-}
-
-// DecodeText turns UTF-16 into UTF-8, and refuses files that are known not to be text.
-func DecodeText(r io.Reader) (io.Reader, error) {
-	in := bufio.NewReader(r)
-	head, err := in.Peek(512)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	starts := func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) }
-	for _, other := range [...]struct{ magic, kind string }{
-		{"PK\x03\x04", "a zip archive or a spreadsheet"}, {"PAR1", "a Parquet file"}, {"\xfd7zXZ", "an xz archive"},
-		{"BZh9", "a bzip2 archive"}, {"\x1f\x8b", "compressed twice"}, {"\xff\xfe\x00\x00", "UTF-32 text"},
-		{"version https://git-lfs", "a Git LFS pointer and not the file itself"},
-	} {
-		if starts(other.magic) {
-			return nil, fmt.Errorf("it is %s; unpack or export it as plain text first", other.kind)
-		}
-	}
-	switch {
-	case len(head) > 262 && string(head[257:262]) == "ustar" && head[99] == 0:
-		return nil, errors.New("it is a tar archive; unpack it and name the file or folder")
-	case starts("\xff\xfe"), len(head) > 3 && head[0] != 0 && head[1] == 0 && head[3] == 0:
-		return transform.NewReader(in, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()), nil
-	case starts("\xfe\xff"), len(head) > 3 && head[0] == 0 && head[1] != 0 && head[2] == 0:
-		return transform.NewReader(in, unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder()), nil
-	}
-	return in, nil
 }

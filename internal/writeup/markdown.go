@@ -2,44 +2,25 @@ package writeup
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"html"
-	"io"
 	"regexp"
 	"slices"
 	"sort"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	table "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/text"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/pairsweep/pairsweep/internal/trace"
 )
 
-const maxPageBytes = 2 << 20
+const maxPageMiB = 2
 
 // Read returns a page as text, however an editor saved it.
-func Read(r io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxPageBytes+1))
-	if err != nil {
-		return "", err
-	} else if len(data) > maxPageBytes {
-		return "", fmt.Errorf("it is over the limit of %d MiB", maxPageBytes>>20)
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	switch {
-	case err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
-		return "", errors.New("it is not text in UTF-8 or UTF-16")
-	case len(bytes.TrimSpace(data)) == 0:
-		return "", errors.New("it is empty")
-	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
-}
+func Read(path string) (string, error) { return trace.ReadProse(path, maxPageMiB) }
 
 // passage is a paragraph, a heading, a table's row or a block of code, as a reader sees it.
 type passage struct {

@@ -47,18 +47,19 @@ type Need struct {
 
 // The kinds of Finding.
 const (
-	ForbiddenPhrase = "forbidden_phrase"
-	Missing         = "missing"
-	InHeading       = "in_heading"
+	forbiddenPhrase = "forbidden_phrase"
+	missing         = "missing"
+	inHeading       = "in_heading"
 )
 
 // Finding is one place where a page breaks the terms.
 type Finding struct {
-	Line    int    `json:"line"`
-	Kind    string `json:"kind"`
-	Message string `json:"message"`
-	// Need is set when the kind is Missing.
-	Need Need `json:"-"`
+	Line    int
+	Message string
+
+	kind string
+	// need is set when the kind is missing.
+	need Need
 }
 
 // Check returns the findings on a page, by line, and how many quotations of figures it looked at.
@@ -111,7 +112,7 @@ func (c *checker) check(p *passage) {
 			words := phrase(forbidden)
 			for _, at := range p.find(words) {
 				if slices.Contains(required[at:at+len(words)], false) {
-					c.findings = append(c.findings, Finding{Line: p.words[at].line, Kind: ForbiddenPhrase, Message: fmt.Sprintf("the phrase %q is forbidden", forbidden)})
+					c.findings = append(c.findings, Finding{Line: p.words[at].line, kind: forbiddenPhrase, Message: fmt.Sprintf("the phrase %q is forbidden", forbidden)})
 				}
 			}
 		}
@@ -167,9 +168,9 @@ func (c *checker) judge(p *passage, line int, text string, matches func(Figure) 
 	var told []Need
 	for _, f := range strict {
 		for _, fault := range c.faults(p, line, text, f) {
-			if fault.Kind != Missing || !slices.Contains(told, fault.Need) {
-				c.findings, told = append(c.findings, fault), append(told, fault.Need)
-				c.said[fault.Need] = fault.Need.Anywhere
+			if fault.kind != missing || !slices.Contains(told, fault.need) {
+				c.findings, told = append(c.findings, fault), append(told, fault.need)
+				c.said[fault.need] = fault.need.Anywhere
 			}
 		}
 	}
@@ -177,7 +178,7 @@ func (c *checker) judge(p *passage, line int, text string, matches func(Figure) 
 
 func (c *checker) faults(p *passage, line int, text string, f Figure) (list []Finding) {
 	if p.heading && f.NoHeading != "" {
-		list = append(list, Finding{Line: line, Kind: InHeading, Message: fmt.Sprintf("%s quotes %s, which is not for a headline: %s", text, f.Name, f.NoHeading)})
+		list = append(list, Finding{Line: line, kind: inHeading, Message: fmt.Sprintf("%s quotes %s, which is not for a headline: %s", text, f.Name, f.NoHeading)})
 	}
 	for _, n := range f.Needs {
 		if c.said[n] || c.stated[n] && c.own[p.key()] || c.has(p, n) || slices.ContainsFunc(p.beside, func(other *passage) bool { return c.has(other, n) }) {
@@ -188,7 +189,7 @@ func (c *checker) faults(p *passage, line int, text string, f Figure) (list []Fi
 			where = "on the page"
 		}
 		label := strings.ToLower(n.Label[:1]) + n.Label[1:]
-		list = append(list, Finding{line, Missing, fmt.Sprintf("%s quotes %s without the %s %s: %s", text, f.Name, label, where, n.Text), n})
+		list = append(list, Finding{Line: line, kind: missing, need: n, Message: fmt.Sprintf("%s quotes %s without the %s %s: %s", text, f.Name, label, where, n.Text)})
 	}
 	return list
 }

@@ -22,14 +22,13 @@ func TestCheck(t *testing.T) {
 		"# Ollama took 95 s (unsteady)":                       "1 in_heading",
 		"| arm | ms | note |\n|-|-|-|\n| ollama | 95,000 | |": "3 missing",
 	} {
-		text, err := Read(strings.NewReader("\ufeff" + strings.ReplaceAll(page, "\n", "\r\n")))
-		findings, _ := terms.Check(text)
+		findings, _ := terms.Check(page)
 		var got []string
 		for _, f := range findings {
-			got = append(got, fmt.Sprint(f.Line, " ", f.Kind))
+			got = append(got, fmt.Sprint(f.Line, " ", f.kind))
 		}
-		if err != nil || strings.Join(got, ", ") != want {
-			t.Errorf("%q: %v %+v", page, err, findings)
+		if strings.Join(got, ", ") != want {
+			t.Errorf("%q: %+v", page, findings)
 		}
 	}
 }

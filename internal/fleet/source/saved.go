@@ -1,11 +1,11 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -35,22 +35,10 @@ func printedName(stored string) string {
 	return stored
 }
 
-// readText returns a file in UTF-8 with LF, however it was saved.
+// readText also drops the byte order marks that files joined with cat have in the middle.
 func readText(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > maxBytes {
-		return nil, fmt.Errorf("it is over the limit of %d MiB", maxBytes>>20)
-	}
-	decoded, err := trace.DecodeText(f)
-	if err != nil {
-		return nil, err
-	}
-	data, err := readBounded(decoded)
-	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(string(data))), err
+	data, err := trace.ReadFile(path, maxMiB)
+	return bytes.ReplaceAll(data, []byte("\ufeff"), nil), err
 }
 
 // Saved reads scrapes from files. A file is one endpoint's page,

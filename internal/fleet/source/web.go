@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	maxBytes      = 256 << 20
+	maxMiB        = 256
 	scrapeTimeout = 10 * time.Second
 )
 
@@ -99,9 +99,9 @@ func (w *Web) get(ctx context.Context, address, token string, timeout time.Durat
 }
 
 func readBounded(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
-	if len(data) > maxBytes {
-		return nil, fmt.Errorf("it is over the limit of %d MiB", maxBytes>>20)
+	data, err := io.ReadAll(io.LimitReader(r, maxMiB<<20+1))
+	if len(data) > maxMiB<<20 {
+		return nil, fmt.Errorf("it is over the limit of %d MiB", maxMiB)
 	}
 	return data, err
 }
