@@ -4,14 +4,13 @@ import "github.com/pairsweep/pairsweep/rows"
 
 // Record is one request as a router predicted it or as it was answered. It has no place for a prompt.
 type Record struct {
-	ID, Endpoint string
 	// Failed is set on a response that did not succeed.
 	Failed bool
 	// CachedTokens is the prediction or the response's count, and PromptTokens that side's count of the prompt.
 	CachedTokens, PromptTokens *int
 }
 
-// Join keeps the successful requests that have both a prediction and usage, and counts the others.
+// Join takes records by request id. It keeps the successful requests that have both a prediction and usage, and counts the others.
 func Join(predictions, responses map[string]Record) rows.Cohort {
 	var c rows.Cohort
 	var expected, delivered, tokens float64

@@ -30,9 +30,11 @@ func (w Window) Read(f Facts) rows.Fleet {
 		}
 		fleet.Servers = append(fleet.Servers, s)
 	}
+	if fleet.Roles != nil { // halves of a request are not requests, whether or not their servers are marked
+		return fleet
+	}
 	mean := func(span string) *float64 {
-		// Halves of a request are not requests.
-		if seconds, n := w.servers.everyOne(span+"_s"), w.servers.everyOne(span+"_count"); seconds != nil && n != nil && *n > 0 && !w.servers.apart() {
+		if seconds, n := w.servers.everyOne(span+"_s"), w.servers.everyOne(span+"_count"); seconds != nil && n != nil && *n > 0 {
 			return new(1000 * *seconds / *n)
 		}
 		return nil

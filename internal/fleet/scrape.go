@@ -84,7 +84,8 @@ func routerTotals() []string {
 func Names() []string {
 	names := []string{
 		metrics.ProcessStart, metrics.VLLMCacheConfig, metrics.VLLMRunning, metrics.VLLMWaiting,
-		sglangPage, sglangCapacity, router + subscribers, router + "ready_endpoints",
+		sglangPage, sglangCapacity, router + subscribers,
+		router + "ready_endpoints", // shows a router that has served nothing to be one
 	}
 	for _, each := range serverTotals() {
 		names = append(names, each...)

@@ -49,7 +49,7 @@ type Job struct {
 
 // StartJob creates the Job and its Secret.
 func (c *Client) StartJob(ctx context.Context, spec JobSpec) (*Job, error) {
-	spec.Namespace = cmp.Or(spec.Namespace, c.Namespace)
+	spec.Namespace = cmp.Or(spec.Namespace, c.namespace)
 	j := &Job{Name: "pairsweep-" + strings.ToLower(rand.Text()[:10]), client: c, spec: spec}
 	// A call that was cancelled may still have made its object, and nobody would remove that.
 	ctx = context.WithoutCancel(ctx)

@@ -23,8 +23,8 @@ import (
 
 // Client talks to one cluster as one user.
 type Client struct {
-	// Namespace is the one that the kubeconfig's context names, or "default".
-	Namespace string
+	// namespace is the one that the kubeconfig's context names, or "default".
+	namespace string
 
 	config      *rest.Config
 	http        *http.Client
@@ -44,7 +44,7 @@ func Connect(kubeconfig, context string) (*Client, error) {
 	}
 	c := &Client{config: config}
 	if err == nil {
-		c.Namespace, _, err = loader.Namespace()
+		c.namespace, _, err = loader.Namespace()
 	}
 	if err == nil {
 		err = c.dial()
@@ -64,22 +64,21 @@ func (c *Client) dial() error {
 	c.config.UserAgent, c.config.WarningHandler = "pairsweep", rest.NoWarnings{}
 	c.config.QPS = -1 // the default of 5 a second would hold up a point, and the server has its own limits
 	c.config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	shared, err := rest.HTTPClientFor(c.config)
-	if err != nil {
+	var err error
+	if c.http, err = rest.HTTPClientFor(c.config); err != nil {
 		return err
 	}
-	c.http = shared
-	if c.core, err = c.group(shared, "/api", corev1.SchemeGroupVersion); err != nil {
+	if c.core, err = c.group("/api", corev1.SchemeGroupVersion); err != nil {
 		return err
 	}
-	c.batch, err = c.group(shared, "/apis", batchv1.SchemeGroupVersion)
+	c.batch, err = c.group("/apis", batchv1.SchemeGroupVersion)
 	return err
 }
 
-func (c *Client) group(shared *http.Client, path string, version schema.GroupVersion) (*rest.RESTClient, error) {
+func (c *Client) group(path string, version schema.GroupVersion) (*rest.RESTClient, error) {
 	config := rest.CopyConfig(c.config)
 	config.APIPath, config.GroupVersion = path, &version
-	return rest.RESTClientForConfigAndClient(config, shared)
+	return rest.RESTClientForConfigAndClient(config, c.http)
 }
 
 // Rest closes the idle connections. The client can still be used.

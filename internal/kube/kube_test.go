@@ -51,7 +51,7 @@ func TestPodsAreListedInTheContextsNamespace(t *testing.T) {
 	}
 	got, err := c.Pods(t.Context(), "", "app=vllm")
 	want := []Pod{
-		{Name: "a", UID: "1", IP: "192.0.2.7", Phase: "Running", Ready: true, Labels: map[string]string{"app": "vllm"}, Ports: []Port{{"vllm", "http", 8000}}, Restarts: 3},
+		{Name: "a", UID: "1", IP: "192.0.2.7", Phase: "Running", Labels: map[string]string{"app": "vllm"}, Ports: []int{8000}, Restarts: 3},
 		{Name: "b", UID: "2", Phase: "Pending", Deleting: true, Reason: "ErrImagePull", Message: "no such image"},
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
@@ -64,7 +64,7 @@ func TestPodsAreListedInTheContextsNamespace(t *testing.T) {
 
 func TestConnectNamesWhatIsWrong(t *testing.T) {
 	path := kubeconfig(t, "http://127.0.0.1:1")
-	if c, err := Connect(path, "far"); err != nil || c.Namespace != "default" {
+	if c, err := Connect(path, "far"); err != nil || c.namespace != "default" {
 		t.Errorf("a context with no namespace gave %+v, %v", c, err)
 	}
 	t.Setenv("KUBECONFIG", path+".absent")

@@ -24,22 +24,16 @@ type Pod struct {
 	IP string
 	// Phase is Pending, Running, Succeeded, Failed or Unknown.
 	Phase string
-	// Ready is the pod's Ready condition. Deleting is set once its deletion has been asked for.
-	Ready, Deleting bool
-	Labels          map[string]string
+	// Deleting is set once its deletion has been asked for.
+	Deleting bool
+	Labels   map[string]string
 	// Ports are the TCP ports that its containers declare, sidecars last.
-	Ports []Port
+	Ports []int
 	// Restarts is the sum over its containers.
 	Restarts int
 	// Reason and Message say why the pod is not running, where Kubernetes knows.
 	// Reason is one word, such as ErrImagePull. Message can name hosts.
 	Reason, Message string
-}
-
-// Port is a port that a container declares.
-type Port struct {
-	Container, Name string
-	Number          int
 }
 
 // Pods lists the pods that match a label selector, in order of name. An empty
@@ -48,7 +42,7 @@ func (c *Client) Pods(ctx context.Context, namespace, selector string) ([]Pod, e
 	if _, err := labels.Parse(selector); err != nil {
 		return nil, fault.BadInput.Errorf("%q is not a label selector: %v", selector, err)
 	}
-	namespace = cmp.Or(namespace, c.Namespace)
+	namespace = cmp.Or(namespace, c.namespace)
 	var list corev1.PodList
 	err := c.core.Get().Namespace(namespace).Resource("pods").Param("labelSelector", selector).Timeout(callTimeout).Do(ctx).Into(&list)
 	if err != nil {
@@ -75,14 +69,12 @@ func readPod(p *corev1.Pod) Pod {
 	for _, container := range slices.Concat(p.Spec.Containers, p.Spec.InitContainers) {
 		for _, port := range container.Ports {
 			if cmp.Or(port.Protocol, corev1.ProtocolTCP) == corev1.ProtocolTCP {
-				pod.Ports = append(pod.Ports, Port{container.Name, port.Name, int(port.ContainerPort)})
+				pod.Ports = append(pod.Ports, int(port.ContainerPort))
 			}
 		}
 	}
 	for _, condition := range p.Status.Conditions {
-		if condition.Type == corev1.PodReady {
-			pod.Ready = condition.Status == corev1.ConditionTrue
-		} else if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
 			because(condition.Reason, condition.Message)
 		}
 	}

@@ -34,8 +34,8 @@ func Agree(ctx context.Context, in Inputs) (rows.Fleet, error) {
 	facts := fleet.Facts{Tokenizer: spec.Tokenizer, BlockSize: spec.BlockSize, Connector: spec.Connector, Plugin: spec.Plugin, Sent: in.Sent}
 	before, after, err := in.window(ctx)
 	if err == nil && in.Predictions != "" {
-		predictions, err1 := Predictions(in.Predictions)
-		responses, err2 := Responses(in.Responses)
+		predictions, err1 := readPredictions(in.Predictions)
+		responses, err2 := readResponses(in.Responses)
 		facts.Matched, err = new(fleet.Join(predictions, responses)), errors.Join(err1, err2)
 	}
 	if err != nil {
@@ -50,13 +50,17 @@ func (in Inputs) window(ctx context.Context) (before, after rows.FleetCounters, 
 	switch {
 	case live && saved || live && stored || saved && stored:
 		return before, after, fault.BadInput.Errorf("the shares must come from one window: give live endpoints, saved scrapes or Prometheus, and only one of them")
+	case !stored && in.Query.Match != "":
+		return before, after, fault.BadInput.Errorf("--match picks series in Prometheus, and filters no other source: give --prometheus, or leave it out")
+	case in.Sent < 0:
+		return before, after, fault.BadInput.Errorf("--sent is %d: give the number of requests that were sent", in.Sent)
 	case in.Query.Window <= 0:
 		return before, after, fault.BadInput.Errorf("the window must be above zero")
 	case len(in.Before) != len(in.After):
 		return before, after, fault.BadInput.Errorf("give as many scrapes after as before, in the same order")
 	case saved:
-		if before, err = Saved(in.Before); err == nil {
-			after, err = Saved(in.After)
+		if before, err = readSaved(in.Before); err == nil {
+			after, err = readSaved(in.After)
 		}
 		return before, after, err
 	case !live && !stored && in.Predictions == "":

@@ -78,7 +78,7 @@ func (l *Live) endpoints(ctx context.Context) (list []endpoint, err error) {
 		if port == 0 && len(p.Ports) != 1 {
 			return nil, fault.BadInput.Errorf("a pod of the fleet declares %d ports: state the one that serves its metrics", len(p.Ports))
 		} else if port == 0 {
-			port = p.Ports[0].Number
+			port = p.Ports[0]
 		}
 		e := endpoint{name: fmt.Sprintf("pod-%.4x", sha256.Sum256([]byte(p.UID))), url: "http://" + net.JoinHostPort(p.IP, strconv.Itoa(port)), restarts: &p.Restarts}
 		if role := p.Labels[roleLabel]; role == fleet.Prefill || role == fleet.Decode {

@@ -19,7 +19,6 @@ import (
 type record struct {
 	RequestID text   `json:"request_id"`
 	ID        text   `json:"id"`
-	Endpoint  string `json:"endpoint"`
 	Predicted *count `json:"predicted_cached_tokens"`
 	Cached    *count `json:"cached_tokens"`
 	Prompt    *count `json:"prompt_tokens"`
@@ -61,8 +60,8 @@ func (c *count) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// Predictions reads a router's per-request predictions, by request id.
-func Predictions(path string) (map[string]fleet.Record, error) {
+// readPredictions reads a router's per-request predictions, by request id.
+func readPredictions(path string) (map[string]fleet.Record, error) {
 	return readRecords(path, func(r record) (fleet.Record, error) {
 		if r.Predicted == nil {
 			return fleet.Record{}, errors.New("it has no predicted_cached_tokens")
@@ -71,8 +70,8 @@ func Predictions(path string) (map[string]fleet.Record, error) {
 	})
 }
 
-// Responses reads per-request responses, by request id.
-func Responses(path string) (map[string]fleet.Record, error) {
+// readResponses reads per-request responses, by request id.
+func readResponses(path string) (map[string]fleet.Record, error) {
 	records, err := readRecords(path, func(r record) (fleet.Record, error) {
 		read := fleet.Record{
 			Failed: r.Status != nil && *r.Status/100 != 2 || r.Outcome != "" && r.Outcome != "ok" || r.OK != nil && !*r.OK ||
@@ -123,16 +122,16 @@ func readRecords(path string, convert func(record) (fleet.Record, error)) (map[s
 			return nil, bad(from, fmt.Errorf("it is not a JSON record of a request: %w", err))
 		}
 		read, err := convert(r)
-		read.ID, read.Endpoint = strings.TrimSpace(string(cmp.Or(r.RequestID, r.ID))), r.Endpoint
-		if _, twice := records[read.ID]; read.ID == "" {
+		id := strings.TrimSpace(string(cmp.Or(r.RequestID, r.ID)))
+		if _, twice := records[id]; id == "" {
 			err = errors.New("it has no request_id")
 		} else if twice {
-			err = fmt.Errorf("the request_id %.80q is on an earlier line too", read.ID)
+			err = fmt.Errorf("the request_id %.80q is on an earlier line too", id)
 		}
 		if err != nil {
 			return nil, bad(from, err)
 		}
-		records[read.ID] = read
+		records[id] = read
 	}
 	if rest := string(bytes.TrimSpace(data[decoder.InputOffset():])); array && rest != "]" || !array && rest != "" {
 		return nil, bad(decoder.InputOffset(), io.ErrUnexpectedEOF)

@@ -41,9 +41,9 @@ func readText(path string) ([]byte, error) {
 	return bytes.ReplaceAll(data, []byte("\ufeff"), nil), err
 }
 
-// Saved reads scrapes from files. A file is one endpoint's page,
+// readSaved reads scrapes from files. A file is one endpoint's page,
 // or a federated page with an instance label.
-func Saved(paths []string) (rows.FleetCounters, error) {
+func readSaved(paths []string) (rows.FleetCounters, error) {
 	var reading rows.FleetCounters
 	for i, path := range paths {
 		text, err := readText(path)

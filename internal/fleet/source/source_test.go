@@ -101,6 +101,18 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+// Each request is counted once by its prefiller and once by its decoder.
+func TestUnmarkedHalvesAreNotSummed(t *testing.T) {
+	const ttft = "vllm:time_to_first_token_seconds_sum %d\nvllm:time_to_first_token_seconds_count %[1]d\n"
+	before, after := serverPage(0, 0)+fmt.Sprintf(ttft, 0), serverPage(40, 100)+fmt.Sprintf(ttft, 2)
+	if f := agree(t, prereg.Fleet{}, before, after); *f.UncachedTokens != 60 || *f.MeanTTFTMs != 1000 {
+		t.Errorf("whole requests: %+v", f)
+	}
+	if f := agree(t, prereg.Fleet{Connector: "nixlv2"}, before, after); f.UncachedTokens != nil || f.MeanTTFTMs != nil {
+		t.Errorf("halves: %+v", f)
+	}
+}
+
 func TestRoutingQuality(t *testing.T) {
 	best := `llm_d_epp_prefix_best_%s_cached_tokens_sum{plugin_name="precise"} %d` + "\n"
 	r := agree(t, prereg.Fleet{}, "llm_d_epp_request_total 0\n", routerPage("", 30, 100, 1, 0, 0, 0)+fmt.Sprintf(best+best, "predicted", 40, "available", 80)).Routing
@@ -153,7 +165,7 @@ func TestMatchedCohort(t *testing.T) {
 		`{"id":"a","prompt_tokens":5}{"id":"b","prompt_tokens":5,"cached_tokens":1}`: "leaves out a zero",
 		"\n": "has no records",
 	} {
-		if _, err := Responses(file(t, text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := readResponses(file(t, text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
