@@ -39,7 +39,7 @@ func (c *checker) describe(what string, a prereg.Attestation) {
 	if !a.AuthorityTrusted {
 		c.unshown("That the authority which stamped %s is independent: this machine's root certificates do not vouch for it.", what)
 	}
-	if started := c.Run.Events[0].UTC; a.TimestampUTC.After(started.Add(time.Minute)) {
+	if started := c.Run.Events[0].UTC; a.TimestampUTC.After(started.Add(clockSlack)) {
 		c.unshown("That %s came before the run: by the run's own clock, that began earlier, at %s.", what, started.Format(time.RFC3339))
 	}
 }

@@ -116,6 +116,9 @@ func (c *checker) check(ctx context.Context, o Options) error {
 	if err := c.checkPoints(ctx, plan); err != nil {
 		return err
 	}
+	if err := c.checkTimes(); err != nil {
+		return err
+	}
 	if err := c.checkConclusions(); err != nil {
 		return err
 	}

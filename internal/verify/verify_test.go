@@ -136,7 +136,7 @@ func TestVerify(t *testing.T) {
 
 	t.Run("an edit breaks the checksums, and new ones the signature", func(t *testing.T) {
 		f := copyOf(t)
-		f.replace(rows.PointsFile, `"started_utc":"2000`, `"started_utc":"2001`)
+		f.replace(rows.PointsFile, `"started_utc":`, `"started_utc": `)
 		check(t, f, "", "points.jsonl does not match its checksum")
 		rig.Resum(t, string(f))
 		check(t, f, "", "SHA256SUMS.sig")
@@ -162,6 +162,7 @@ func TestVerify(t *testing.T) {
 		{"a point's figure", `points.jsonl:1: ttft_ms.p50`, func(f folder) { f.replace(points, `"ttft_ms":\{"p50":`, `"ttft_ms":{"p50":1`) }},
 		{"a rate", `points.jsonl:1: offered_qps`, func(f folder) { f.replace(points, `"offered_qps":`, `"offered_qps":1`) }},
 		{"a salt", `points.jsonl:1: salt`, func(f folder) { f.replace(points, `"salt":"`, `"salt":"0`) }},
+		{"a point's start", `points.jsonl:1: started_utc`, func(f folder) { f.replace(points, `"started_utc":"2000`, `"started_utc":"1999`) }},
 		{"a dropped point", `after_point`, func(f folder) { f.lines(points, func(l []string) []string { return l[:len(l)-1] }) }},
 		{"an added point", `points.jsonl has \d+ points`, func(f folder) { f.lines(points, func(l []string) []string { return append(l, l[0]) }) }},
 		{"reordered points", `points.jsonl:1: seq is 2`, func(f folder) {
