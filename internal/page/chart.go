@@ -2,7 +2,6 @@ package page
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"html"
 	"html/template"
@@ -25,12 +24,10 @@ const chartWidth, chartHeight = 360, 240
 
 // Chart is one pair of axes.
 type Chart struct {
-	Title string
-	// Description is read out in place of the picture. It defaults to the axes' labels.
-	Description string
-	X, Y        Axis
-	Series      []Series
-	Guides      []Guide
+	Title  string
+	X, Y   Axis
+	Series []Series
+	Guides []Guide
 }
 
 // Point is a place on a chart.
@@ -54,23 +51,20 @@ type Shape int
 
 // The shapes of a series.
 const (
-	Solid      Shape = iota // a filled marker at each point
-	Hollow                  // an open marker
-	Crossed                 // a cross, whatever the style's marker
-	Dots                    // small markers, for hundreds of points
-	Line                    // a line through the points, in order
-	MarkedLine              // a line with filled markers
-	Ranges                  // a bar with end caps between each two points: the first and second, the third and fourth
+	Solid   Shape = iota // a filled marker at each point
+	Hollow               // an open marker
+	Crossed              // a cross: upright in an odd style, and otherwise slanted
+	Dots                 // small markers, for hundreds of points
+	Line                 // a line through the points, in order
+	Ranges               // a bar with end caps between each two points: the first and second, the third and fourth
 )
 
-// Guide is a reference line across a chart or, when To is set and above At, a band.
+// Guide is a reference line at a value of Y or, when To is set and above At, a band.
 // The axis is widened to hold it.
 type Guide struct {
 	// Label is a few words written beside it.
 	Label  string
 	At, To float64
-	// Vertical puts it at a value of X and not of Y.
-	Vertical bool
 }
 
 // drawable returns the chart without empty series, and without the values that
@@ -97,11 +91,7 @@ func (c Chart) drawable() (_ Chart, omitted int) {
 	}
 	guides := len(c.Guides)
 	c.Guides = slices.DeleteFunc(slices.Clone(c.Guides), func(g Guide) bool {
-		axis := c.Y
-		if g.Vertical {
-			axis = c.X
-		}
-		return !axis.holds(g.At) || g.band() && !axis.holds(g.To)
+		return !c.Y.holds(g.At) || g.band() && !c.Y.holds(g.To)
 	})
 	if len(c.Series) > 0 {
 		omitted += guides - len(c.Guides)
@@ -119,14 +109,8 @@ func (c Chart) values() (xs, ys []float64) {
 		}
 	}
 	for _, g := range c.Guides {
-		ends := []float64{g.At}
-		if g.band() {
-			ends = append(ends, g.To)
-		}
-		if g.Vertical {
-			xs = append(xs, ends...)
-		} else {
-			ys = append(ys, ends...)
+		if ys = append(ys, g.At); g.band() {
+			ys = append(ys, g.To)
 		}
 	}
 	return xs, ys
@@ -141,7 +125,7 @@ func (c Chart) svg() template.HTML {
 	p.Add(canvasChart(c))
 	canvas := vgsvg.New(chartWidth, chartHeight)
 	p.Draw(draw.Crop(draw.New(canvas), 2, -4, 2, -4))
-	title := cmp.Or(c.Description, c.Y.Label+" against "+c.X.Label)
+	title := c.Y.Label + " against " + c.X.Label
 	if c.Title != "" {
 		title = c.Title + ": " + title
 	}

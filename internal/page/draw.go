@@ -20,19 +20,16 @@ type canvasChart Chart
 // Plot draws the grid, then the guides, then the series over them.
 func (c canvasChart) Plot(area draw.Canvas, p *plot.Plot) {
 	x, y := p.Transforms(&area)
-	across := func(at float64, vertical bool) []vg.Point {
-		if vertical {
-			return []vg.Point{snap(x(at), area.Min.Y), snap(x(at), area.Max.Y)}
-		}
+	across := func(at float64) []vg.Point {
 		return []vg.Point{snap(area.Min.X, y(at)), snap(area.Max.X, y(at))}
 	}
 	for _, t := range p.Y.Tick.Marker.Ticks(p.Y.Min, p.Y.Max) {
-		area.StrokeLines(draw.LineStyle{Color: color.Gray{0xe6}, Width: 0.5}, across(t.Value, false))
+		area.StrokeLines(draw.LineStyle{Color: color.Gray{0xe6}, Width: 0.5}, across(t.Value))
 	}
 	for _, g := range c.Guides {
-		ends := across(g.At, g.Vertical)
+		ends := across(g.At)
 		if g.band() {
-			far := across(g.To, g.Vertical)
+			far := across(g.To)
 			area.FillPolygon(color.NRGBA{A: 0x16}, []vg.Point{ends[0], ends[1], far[1], far[0]})
 		} else {
 			area.StrokeLines(draw.LineStyle{Color: color.Gray{0x33}, Width: 0.8, Dashes: []vg.Length{4, 2.5}}, ends)
@@ -46,15 +43,7 @@ func (c canvasChart) Plot(area draw.Canvas, p *plot.Plot) {
 		s.draw(area, points)
 	}
 	for _, g := range c.Guides {
-		style, ends := lettering(10), across(g.At, g.Vertical)
-		label, at := plain.Line(g.Label), ends[0].Add(vg.Point{X: 4, Y: 2})
-		if g.Vertical {
-			at = ends[1].Add(vg.Point{X: 3, Y: -11})
-			if at.X+style.Width(label) > area.Max.X {
-				at.X -= style.Width(label) + 6
-			}
-		}
-		area.FillText(style, at, label)
+		area.FillText(lettering(10), across(g.At)[0].Add(vg.Point{X: 4, Y: 2}), plain.Line(g.Label))
 	}
 }
 
@@ -99,11 +88,9 @@ func (s Series) draw(c draw.Canvas, points []vg.Point) {
 		}
 		path.Close()
 	}
-	if s.Shape == Line || s.Shape == MarkedLine {
-		c.StrokeLines(draw.LineStyle{Color: ink, Width: 1.4, Dashes: dashes}, points)
-	}
 	switch s.Shape {
 	case Line:
+		c.StrokeLines(draw.LineStyle{Color: ink, Width: 1.4, Dashes: dashes}, points)
 		return
 	case Ranges:
 		for ends := range slices.Chunk(points, 2) {
@@ -116,9 +103,13 @@ func (s Series) draw(c draw.Canvas, points []vg.Point) {
 			outline(ends[1], 3, tip, tip.Scale(-1))
 		}
 	case Crossed:
+		one, other := vg.Point{X: 1, Y: 1}, vg.Point{X: 1, Y: -1}
+		if s.Style%2 == 1 {
+			one, other = vg.Point{X: 1.3}, vg.Point{Y: 1.3}
+		}
 		for _, p := range points {
-			outline(p, 3, vg.Point{X: -1, Y: -1}, vg.Point{X: 1, Y: 1})
-			outline(p, 3, vg.Point{X: -1, Y: 1}, vg.Point{X: 1, Y: -1})
+			outline(p, 3, one.Scale(-1), one)
+			outline(p, 3, other.Scale(-1), other)
 		}
 	case Dots:
 		if len(marker) > 6 {
@@ -147,9 +138,6 @@ func (s Series) swatch() template.HTML {
 	switch s.Shape {
 	case Line, Ranges:
 		s.draw(c, ends)
-	case MarkedLine:
-		Series{Style: s.Style, Shape: Line}.draw(c, ends)
-		Series{Style: s.Style}.draw(c, middle)
 	case Dots:
 		s.draw(c, []vg.Point{{X: 7, Y: 5}, {X: 12, Y: 8}, {X: 17, Y: 4}})
 	default:

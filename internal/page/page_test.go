@@ -30,7 +30,7 @@ func charted(charts ...Chart) Page {
 // filled puts s in every place that takes text.
 func filled(s string) Page {
 	chart := Chart{
-		Title: s, Description: s, X: Axis{Label: s, Ticks: []Tick{{1, s}}}, Y: Axis{Label: s},
+		Title: s, X: Axis{Label: s, Ticks: []Tick{{1, s}}}, Y: Axis{Label: s},
 		Series: []Series{{Name: s, Points: []Point{{1, 2}}}}, Guides: []Guide{{Label: s, At: 1}},
 	}
 	return Page{Title: s, Banner: s, Lead: s, Warnings: []string{s}, Facts: []Fact{{s, s}}, Footer: s, Sections: []Section{{
@@ -68,14 +68,16 @@ func TestValuesOffTheAxesAreCounted(t *testing.T) {
 }
 
 func TestStylesDifferWithoutColour(t *testing.T) {
-	seen := map[string]int{}
-	for style := range 20 {
-		swatch := string(Series{Style: style, Shape: MarkedLine}.swatch())
-		grey := regexp.MustCompile(`#[0-9A-Fa-f]{6}`).ReplaceAllString(swatch, "")
-		if other, ok := seen[grey]; ok {
-			t.Errorf("styles %d and %d differ only in colour", other, style)
+	colour := regexp.MustCompile(`#[0-9A-Fa-f]{6}`)
+	for shape, styles := range map[Shape]int{Solid: 5, Hollow: 5, Line: 4, Crossed: 2} {
+		seen := map[string]int{}
+		for style := range styles {
+			grey := colour.ReplaceAllString(string(Series{Style: style, Shape: shape}.swatch()), "")
+			if other, ok := seen[grey]; ok {
+				t.Errorf("in shape %d, styles %d and %d differ only in colour", shape, other, style)
+			}
+			seen[grey] = style
 		}
-		seen[grey] = style
 	}
 }
 

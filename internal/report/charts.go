@@ -65,14 +65,15 @@ func (f Folder) ladderFigure() page.Figure {
 	for style, arm := range f.Certificate.Arms {
 		s := page.Series{Name: arm.Name + ", knee brackets", Style: style, Shape: page.Ranges}
 		for i, k := range arm.Knees {
-			if y := floor * (0.9 - 0.3*float64(i)/float64(len(arm.Knees))); k.State == rows.KneeFound {
+			// A bar has no marker, so its band tells the arms apart without colour.
+			if y := 0.85 * floor * math.Pow(0.6, float64(style)+0.6*float64(i)/float64(len(arm.Knees))); k.State == rows.KneeFound {
 				s.Points = append(s.Points, page.Point{X: *k.Lo, Y: y}, page.Point{X: *k.Hi, Y: y})
 			}
 		}
 		chart.Series = append(chart.Series, s)
 	}
-	caption := "Each marker is a point, and each bar at the foot one pair's knee. A point under the line can still fail, when its wait grows " +
-		"or its requests do not complete. The latency of one that stopped early is a lower bound."
+	caption := "Each marker is a point. Each bar at the foot is one pair's knee, with the first arm's above the second's. A point under the line can still " +
+		"fail, when its wait grows, it breaks another limit or its requests do not complete. The latency of one that stopped early is a lower bound."
 	if missing > 0 {
 		caption += fmt.Sprintf(" %d points have no latency to draw.", missing)
 	}

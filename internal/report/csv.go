@@ -15,36 +15,42 @@ import (
 	"github.com/pairsweep/pairsweep/rows"
 )
 
-// PointsCSV writes every point, superseded ones too. An unknown value is an empty cell.
-func (f Folder) PointsCSV(w io.Writer) error {
+// standing holds the numbers of the points that no resume has superseded.
+func (f Folder) standing() map[int]bool {
 	standing := map[int]bool{}
 	for _, p := range f.Run.Standing().Points {
 		standing[p.Seq] = true
 	}
+	return standing
+}
+
+// pointsCSV writes every point, superseded ones too. An unknown value is an empty cell.
+func (f Folder) pointsCSV(w io.Writer) error {
 	type row struct {
 		rows.Point
 		Superseded bool `json:"superseded"`
 	}
-	out := newTable[row](w)
+	out, standing := newTable[row](w), f.standing()
 	for _, p := range f.Run.Points {
 		out.write(row{p, !standing[p.Seq]})
 	}
 	return out.flush()
 }
 
-// RequestsCSV writes every request, with the arm and rate of its point.
-func (f Folder) RequestsCSV(w io.Writer) error {
+// requestsCSV writes every request, with the arm and rate of its point.
+func (f Folder) requestsCSV(w io.Writer) error {
 	type row struct {
 		Rehearsal  bool    `json:"rehearsal"`
 		Pair       int     `json:"pair"`
 		Arm        string  `json:"arm"`
 		OfferedQPS float64 `json:"offered_qps"`
 		rows.Request
+		Superseded bool `json:"superseded"`
 	}
-	out := newTable[row](w)
+	out, standing := newTable[row](w), f.standing()
 	err := rows.EachRequest(f.Rows, len(f.Run.Points), func(r rows.Request) {
 		p := f.Run.Points[r.Point-1]
-		out.write(row{p.Rehearsal, p.Pair, p.Arm, p.OfferedQPS, r})
+		out.write(row{p.Rehearsal, p.Pair, p.Arm, p.OfferedQPS, r, !standing[p.Seq]})
 	})
 	return cmp.Or(err, out.flush())
 }

@@ -74,7 +74,7 @@ func (f Folder) Exports() []Export {
 			}
 			return err
 		}},
-		{"points.csv", f.PointsCSV},
-		{"requests.csv", f.RequestsCSV},
+		{"points.csv", f.pointsCSV},
+		{"requests.csv", f.requestsCSV},
 	}
 }

@@ -63,10 +63,10 @@ func fleetPoints(c rows.Certificate, run rows.Run) section {
 
 // uncached gives the total too, since two arms seldom complete the same number of requests.
 func uncached(f rows.Fleet) string {
-	if f.UncachedTokens == nil {
-		return unknown
+	if f.UncachedTokens == nil || f.Server.CachedTokens == nil {
+		return show("%d", f.UncachedTokens)
 	}
-	return fmt.Sprintf("%d of %d", *f.UncachedTokens, *f.UncachedTokens+*cmp.Or(f.Server.CachedTokens, new(0)))
+	return fmt.Sprintf("%d of %d", *f.UncachedTokens, *f.UncachedTokens+*f.Server.CachedTokens)
 }
 
 func servers(title string, f rows.Fleet) section {

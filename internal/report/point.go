@@ -62,7 +62,7 @@ func PointLine(p rows.Point) string {
 
 func pointsOf(arm string, points []rows.Point, rehearsal bool) section {
 	s := section{
-		title: Label(rehearsal) + "Points of " + arm, source: rows.PointsFile + ": offered_qps, achieved_qps, ttft_ms, send_lag_ms, read_lag_ms, cache.hit_rate, result",
+		title: Label(rehearsal) + "Points of " + arm, source: rows.PointsFile + ": offered_qps, achieved_qps, ok, ttft_ms, send_lag_ms, read_lag_ms, cache.hit_rate, result",
 		head: []string{"pair", "offered/s", "achieved/s", "ok", "TTFT p50 ms", "p95 ms", "send lag p99 ms", "read lag p99 ms", "hit rate", "result", "note"},
 	}
 	points = slices.Clone(points)

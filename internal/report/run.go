@@ -38,20 +38,40 @@ func (f Folder) body(knee section) []section {
 		findings, detail = []section{ladder.with(f.ladderFigure()), knees(c), knee, hitRates(c).with(f.hitFigure())}, append(armPoints(c, run), fleetPoints(c, run))
 	}
 	return slices.Concat(
-		f.readings(), findings, fleetSections(c), []section{doesNotProve(c), energy(run).with(f.powerFigure()), audit(c)}, detail,
-		[]section{engines(c), gates(c.Gates), amendments(f.Amendments), attempts(c), commands(c)},
+		f.readings(), findings, fleetSections(c), []section{doesNotProve(c), energy(c, run).with(f.powerFigure()), audit(c)}, detail,
+		[]section{engines(c), gates(c.Gates), amendments(f.Amendments), attempts(c), commands(), receipt(c)},
 	)
 }
 
-func commands(c rows.Certificate) section {
+func commands() section {
 	return section{
 		title: "To verify and to repeat",
 		prose: []string{
 			"Run these in the folder above rows/. Add --trace to verify the schedules too. To repeat the run, first put " +
 				"your own values in place of any that begin with private- in the copy.",
 		},
-		code: []string{"pairsweep verify rows", "cp rows/protocol.yaml again.yaml && pairsweep run again.yaml --out again", c.Receipt()},
+		code: []string{"pairsweep verify rows", "cp rows/protocol.yaml again.yaml && pairsweep run again.yaml --out again"},
 	}
+}
+
+func receipt(c rows.Certificate) section {
+	return section{title: "Receipt", code: []string{c.Receipt()}}
+}
+
+// slo words the limits that a knee depends on. A shared-prompt bench is held to none.
+func (f Folder) slo() string {
+	if f.Certificate.Bench == prereg.BenchSharedPrompt {
+		return ""
+	}
+	slo := f.Protocol.SLO
+	text := fmt.Sprintf("p%g within %s to the first token", slo.Percentile, slo.TTFT)
+	if slo.TPOT > 0 {
+		text += fmt.Sprintf(", %s an output token", slo.TPOT)
+	}
+	if slo.E2E > 0 {
+		text += fmt.Sprintf(", %s end to end", slo.E2E)
+	}
+	return text
 }
 
 // Results renders RESULTS.md.
@@ -60,6 +80,9 @@ func (f Folder) Results() string {
 	opening := f.opening()
 	if c.Claim != "" {
 		opening.prose = append(opening.prose, "Claim under test: "+c.Claim)
+	}
+	if slo := f.slo(); slo != "" {
+		opening.prose = append(opening.prose, "SLO: "+slo+".")
 	}
 	return fmt.Sprintf("# %s%s\n\n%s%s", Label(c.Rehearsal), plain.Markdown(c.Name), markdown(opening), markdown(f.body(section{})...))
 }
@@ -82,7 +105,7 @@ func (f Folder) Page() ([]byte, error) {
 	p := page.Page{
 		Title: Label(c.Rehearsal) + c.Name, Lead: headline(c), Warnings: f.opening().bullets, Sections: html(f.body(knee)...),
 		Facts: slices.DeleteFunc([]page.Fact{
-			{Name: "Claim under test", Value: c.Claim}, {Name: "Run", Value: c.RunID},
+			{Name: "Claim under test", Value: c.Claim}, {Name: "SLO", Value: f.slo()}, {Name: "Run", Value: c.RunID},
 			{Name: "Time at work", Value: Duration(time.Duration(c.Hours * float64(time.Hour)))},
 			{Name: "Cost", Value: show("$%.2f", c.CostUSD)}, {Name: "Seal", Value: *cmp.Or(c.SealSHA256, new("none"))},
 		}, func(fact page.Fact) bool { return fact.Value == "" || fact.Value == unknown }),

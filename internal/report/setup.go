@@ -54,7 +54,7 @@ func audit(c rows.Certificate) section {
 
 func engines(c rows.Certificate) section {
 	s := section{
-		title: "Engines, as read back", source: rows.ServelinesFile,
+		title: "Engines, as read back", source: "certificate.json: arms[].serveline",
 		head: []string{"arm", "engine", "version", "runtime", "model", "cache", "capacity", "block", "context", "slots", "weights", "KV type"},
 	}
 	for _, a := range c.Arms {
@@ -68,15 +68,16 @@ func engines(c rows.Certificate) section {
 	return s
 }
 
-func energy(run rows.Run) section {
+func energy(c rows.Certificate, run rows.Run) section {
 	s := section{
-		title: "Power and energy", source: rows.PointsFile + ": observed.board, joules_per_request, joules_per_token",
-		head: []string{"point", "arm", "offered/s", "mean W", "max C", "J/request", "J/output token"},
+		title: Label(c.Rehearsal) + "Power and energy", source: rows.PointsFile + ": observed.board, joules_per_request, joules_per_token",
+		head: []string{"point", "arm", "offered/s", "mean W", "max C", "J/request", "J/output token", "result"},
 	}
 	for _, p := range run.Standing().Points {
 		if b := p.Observed.Board; b != nil {
 			s.cells = append(s.cells, []string{
-				fmt.Sprint(p.Seq), p.Arm, figure(&p.OfferedQPS), show("%.0f", b.MeanPowerW), show("%.0f", b.MaxTemperatureC), figure(p.JoulesPerRequest), figure(p.JoulesPerToken),
+				fmt.Sprint(p.Seq), p.Arm, figure(&p.OfferedQPS), show("%.0f", b.MeanPowerW), show("%.0f", b.MaxTemperatureC),
+				figure(p.JoulesPerRequest), figure(p.JoulesPerToken), p.Result,
 			})
 		}
 	}
