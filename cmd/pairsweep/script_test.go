@@ -19,8 +19,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestScripts(t *testing.T) {
-	engine, closed := listen(t), listen(t)
-	closed.Close()
+	engine, closed := listen(t), refusing(t)
 	config, err := sim.Parse([]string{"--api-key=the-right-key", "--speed=100"})
 	if err != nil {
 		t.Fatal(err)
@@ -30,7 +29,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ENGINE", "http://"+engine.Addr().String())
-			env.Setenv("CLOSED", "http://"+closed.Addr().String())
+			env.Setenv("CLOSED", "http://"+closed)
 			env.Setenv("HOME", env.WorkDir)
 			env.Setenv("GORACE", os.Getenv("GORACE"))
 			return nil
@@ -53,6 +52,24 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if got != want {
 		ts.Fatalf("exit code %d, want %d", got, want)
 	}
+}
+
+// refusing returns an address that takes no connection. One that is open holds its
+// port, or an engine of a script that runs beside this one could be given it.
+func refusing(t *testing.T) string {
+	l := listen(t)
+	defer l.Close()
+	client, err := net.Dial("tcp", l.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { client.Close() })
+	server, err := l.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { server.Close() })
+	return l.Addr().String()
 }
 
 func listen(t *testing.T) net.Listener {

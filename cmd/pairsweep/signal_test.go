@@ -125,8 +125,8 @@ func TestOnATerminalAStatusLineShowsAndCtrlCSeals(t *testing.T) {
 
 func TestASecondSignalExitsAtOnce(t *testing.T) {
 	t.Parallel()
-	// This engine outlasts the first request to stop.
-	arm := `engine: sim, command: [sh, -c, 'trap "" TERM; kill -INT $PPID; sleep 1; kill -INT $PPID; sleep 600', sh]`
+	// This engine outlasts the request to stop, and answers it with the second signal, so the two cannot merge.
+	arm := `engine: sim, command: [sh, -c, 'trap "kill -INT $PPID" TERM; kill -INT $PPID; while :; do sleep 0.1; done', sh]`
 	doc := rig.Protocol(t, "workload: {trace: \"builtin:synthetic\", block_tokens: 4}\narms: [{name: a, %s}, {name: b, %[1]s}]\ngates: {disk_free_gib: 0.25}\n", arm)
 	out := filepath.Join(t.TempDir(), "run")
 	cmd := exec.Command("pairsweep", "run", doc.Path, "--out", out)
