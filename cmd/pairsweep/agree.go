@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/fleet/source"
 	"github.com/pairsweep/pairsweep/internal/report"
 	"github.com/pairsweep/pairsweep/prereg"
@@ -34,6 +35,8 @@ window. The window comes from one of:
 			}
 			if in.Query.End.IsZero() {
 				in.Query.End = time.Now()
+			} else if in.Query.URL == "" {
+				return fault.BadInput.Errorf("only Prometheus can be asked for a past window: give --prometheus, or leave out --end")
 			}
 			f, err := source.Agree(cmd.Context(), in)
 			if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pairsweep/pairsweep/harness"
+	"github.com/pairsweep/pairsweep/internal/plain"
 	"github.com/pairsweep/pairsweep/internal/report"
 	"github.com/pairsweep/pairsweep/prereg"
 )
@@ -69,6 +70,6 @@ func printChecked(w io.Writer, c *harness.Checked) {
 			pairs = fmt.Sprint(*n.Pairs)
 		}
 		fmt.Fprintf(w, "%sPairs: %s for an interval of +-%g%%, at the scatter of %.1f%% in the %d pairs of %s. The protocol has %d.\n",
-			report.Label(n.Rehearsal), pairs, 100*n.Precision, 100*n.LogSD, n.FromPairs, n.RunID, c.Protocol.Sweep.Pairs)
+			report.Label(n.Rehearsal), pairs, 100*n.Precision, 100*n.LogSD, n.FromPairs, plain.Line(n.RunID), c.Protocol.Sweep.Pairs)
 	}
 }

@@ -7,9 +7,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -63,10 +61,4 @@ func interruptible() (context.Context, context.CancelFunc) {
 		os.Exit(int(fault.Interrupted))
 	}()
 	return ctx, cancel
-}
-
-func printJSON(w io.Writer, v any) error {
-	enc := json.NewEncoder(w)
-	enc.SetIndent("", "  ")
-	return enc.Encode(v)
 }

@@ -99,6 +99,6 @@ func printSizing(w io.Writer, s *harness.Sizing) {
 		fmt.Fprintln(w, "The oracle has no model of this engine's cache, and predicts no effect size.")
 	}
 	for _, warning := range s.Warnings {
-		fmt.Fprintln(w, "Warning:", warning)
+		fmt.Fprintln(w, "Warning:", plain.Line(warning))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -57,12 +58,19 @@ func (d *display) line(text string) {
 func (d *display) show(s harness.Status) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	text := []rune(plain.Line(statusLine(s)))
 	// A line that wrapped could not be cleared.
-	if d.status = string(text[:min(len(text), d.width()-1)]); d.bold && d.status != "" {
+	if d.status = fit(plain.Line(statusLine(s)), d.width()-1); d.bold && d.status != "" {
 		d.status = "\x1b[1m" + d.status + "\x1b[0m"
 	}
 	fmt.Fprint(d.out, clearLine+d.status)
+}
+
+// fit shortens a status by whole parts, since "4" of "45 min left" would read as a figure.
+func fit(status string, columns int) string {
+	for utf8.RuneCountInString(status) > columns {
+		status = status[:max(strings.LastIndex(status, ", "), 0)]
+	}
+	return status
 }
 
 func statusLine(s harness.Status) string {
