@@ -3,6 +3,7 @@
 package rig
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -113,7 +114,15 @@ func (n *Net) Serve(host string, h http.Handler) (stop func()) {
 func Proxy(root string, dial func(ctx context.Context, network, address string) (net.Conn, error)) *httputil.ReverseProxy {
 	to, _ := url.Parse(root) // a test's own
 	return &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(to) }, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
+		Rewrite: func(r *httputil.ProxyRequest) {
+			// A server closes a request's body as its answer begins. If the transport
+			// is still reading that body, it drops the connection in mid-reply.
+			if r.SetURL(to); r.Out.Body != nil {
+				body, _ := io.ReadAll(r.Out.Body) // the transport refuses a part of one
+				r.Out.Body = io.NopCloser(bytes.NewReader(body))
+			}
+		},
+		FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
 		Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true},
 	}
 }
