@@ -158,3 +158,29 @@ func TestCellsThatClimbStopEarlyOrAreThin(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+// The aim reads latencies, and an engine's can say anything.
+func TestAimSavesPointsAndCannotMoveAKnee(t *testing.T) {
+	knees := []float64{10, 13}
+	with := func(strain func(over float64) float64) rows.Certificate {
+		p := protocol()
+		return sweep(p, func(s Step) rows.Judged {
+			j := under(knees[s.Arm], s)
+			j.TTFTMs.P95 = new(1000 * p.SLO.TTFT.Seconds() * math.Exp(strain(math.Log(s.QPS/knees[s.Arm]))))
+			return j
+		})
+	}
+	blind := sweep(protocol(), func(s Step) rows.Judged { return under(knees[s.Arm], s) })
+	if c := with(func(over float64) float64 { return 1.5 * over }); c.Points >= blind.Points {
+		t.Errorf("%d points with an aim, and %d without", c.Points, blind.Points)
+	}
+	for name, strain := range map[string]func(float64) float64{
+		"always at the limit": func(over float64) float64 { return math.Copysign(1e-9, over) },
+		"a cliff":             func(over float64) float64 { return math.Copysign(1.4, over) },
+		"backwards":           func(over float64) float64 { return -over },
+	} {
+		if c := with(strain); *c.KneeRatio.Lo != *blind.KneeRatio.Lo || *c.KneeRatio.Hi != *blind.KneeRatio.Hi || c.Points > 2*blind.Points {
+			t.Errorf("%s: %s, against %s", name, c.Receipt(), blind.Receipt())
+		}
+	}
+}

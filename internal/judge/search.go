@@ -71,6 +71,7 @@ func replay(p *prereg.Protocol, run rows.Run) progress {
 		}
 	}
 	var s progress
+	a := &aim{slo: p.SLO, maxSlope: p.Sweep.MaxSlope}
 	for pair := 1; pair <= p.Sweep.Pairs; pair++ {
 		for _, arm := range order(pair) {
 			points := byBoot[[2]int{pair, arm}]
@@ -78,7 +79,8 @@ func replay(p *prereg.Protocol, run rows.Run) progress {
 			if len(p.Sweep.Ladder) > 0 {
 				k, s.next = climb(p.Sweep, points)
 			} else {
-				k, s.next = search(p.Sweep, newRungs(p, pair), s.expect(p.Sweep, pair, arm), points)
+				k, s.next = search(p.Sweep, newRungs(p, pair), s.expect(p.Sweep, pair, arm), a, points)
+				a.learn(k, points)
 			}
 			s.knees[arm] = append(s.knees[arm], k)
 			if k.state == rows.KneeUnfinished {
@@ -142,9 +144,9 @@ func (s *progress) expect(sweep prereg.Sweep, pair, arm int) guess {
 		if other, ok := s.knees[1-arm][pair-1].logRate(); ok && len(gaps) > 0 {
 			g := pooled(gaps)
 			// A search on a noisy engine ends near its start, which would hide that noise from the
-			// interval. So where the pairs scatter widely it starts high. The second arm alternates,
+			// interval. So it starts high, by as much as the pairs scatter. The second arm alternates,
 			// so this cancels in the mean, and shows in the scatter just as far as it sticks.
-			return guess{other + g.logQPS + 3*max(g.spread-math.Log1p(sweep.Step), 0), g.spread}
+			return guess{other + g.logQPS + min(3*g.spread, farthest), g.spread}
 		} else if ok {
 			return guess{other, fromOtherArm}
 		}
@@ -155,8 +157,8 @@ func (s *progress) expect(sweep prereg.Sweep, pair, arm int) guess {
 	return guess{math.Log(sweep.StartQPS), fromPilot}
 }
 
-// search gallops from a guess until it has a pass and a fail, then bisects to neighbouring rungs.
-func search(sweep prereg.Sweep, r rungs, g guess, points []*rows.Point) (knee, Step) {
+// search starts at a guess, and ends with a pass and a fail on neighbouring rungs.
+func search(sweep prereg.Sweep, r rungs, g guess, a *aim, points []*rows.Point) (knee, Step) {
 	k := knee{state: rows.KneeUnfinished}
 	decided, voids := 0, 0
 	for _, p := range points {
@@ -175,28 +177,50 @@ func search(sweep prereg.Sweep, r rungs, g guess, points []*rows.Point) (knee, S
 		}
 		decided, voids = decided+1, 0
 	}
-	const irrational = 0.4142 // keeps the rounding off exact halves, where two processors could differ
-	stride := max(1, int(g.spread/r.logStep+irrational)) << min(max(decided-1, 0), 20)
 	switch {
 	case voids > sweep.VoidRepeats,
 		k.pass != nil && k.fail != nil && k.pass.Rung >= k.fail.Rung: // only points judged again under other limits can cross
 		k.state = rows.KneeUnresolved
 	case decided == 0:
-		return k, r.step(int(math.Floor(r.place(g.logQPS) + irrational)))
+		return k, r.step(inRungs(r.place(g.logQPS)))
 	case k.fail == nil && k.pass.Rung >= r.highest:
 		k.state = rows.KneeAtLeast
-	case k.fail == nil:
-		return k, r.step(k.pass.Rung + stride)
 	case k.pass == nil && k.fail.Rung <= r.lowest:
 		k.state = rows.KneeBelow
-	case k.pass == nil:
-		return k, r.step(k.fail.Rung - stride)
-	case k.fail.Rung-k.pass.Rung > 1:
-		return k, r.step(k.pass.Rung + (k.fail.Rung-k.pass.Rung+1)/2)
-	default:
+	case k.pass != nil && k.fail != nil && k.fail.Rung-k.pass.Rung == 1:
 		k.state = rows.KneeFound
+	default:
+		return k, r.step(nextRung(r, g, a, k, decided))
 	}
 	return k, Step{}
+}
+
+// nextRung follows the aim where there is one, and otherwise gallops or bisects.
+// It also does so once a few aims have missed, which bounds what they can cost.
+func nextRung(r rungs, g guess, a *aim, k knee, decided int) int {
+	const patience = 3 // aims, each way
+	logKnee, aimed := a.logKnee(k)
+	doubled := func(times int) int { return 1 << min(max(times, 0), 20) }
+	if k.pass != nil && k.fail != nil {
+		if aimed && decided < 2*patience {
+			return min(max(inRungs(r.place(logKnee)), k.pass.Rung+1), k.fail.Rung-1)
+		}
+		return k.pass.Rung + (k.fail.Rung-k.pass.Rung+1)/2
+	}
+	from, way := k.pass, 1
+	if from == nil {
+		from, way = k.fail, -1
+	}
+	if aimed {
+		return from.Rung + way*max(way*(inRungs(r.place(logKnee))-from.Rung), doubled(decided-patience))
+	}
+	return from.Rung + way*max(1, inRungs(g.spread/r.logStep))*doubled(decided-1)
+}
+
+// inRungs rounds to a number of rungs. It keeps off exact halves, where two processors could differ.
+func inRungs(rungs float64) int {
+	const irrational = 0.4142
+	return int(math.Floor(rungs + irrational))
 }
 
 // climb runs every rung of a fixed ladder, from the lowest. Its bracket runs

@@ -126,7 +126,7 @@ func Knees(p *prereg.Protocol, w *loadgen.Workload, arms [2]Profile) (knees [2]f
 
 // Rough is the time of a run whose knees are near start_qps, with no pilot to go on.
 func Rough(p *prereg.Protocol, requests int, boot time.Duration) time.Duration {
-	const pointsPerBoot = 4.5 // what the search takes in simulation, at 2% steps
+	const pointsPerBoot = 3.7 // what the search takes in simulation, at 2% steps
 	seconds := pointsPerBoot * float64(requests) / p.Sweep.StartQPS
 	if len(p.Sweep.Ladder) > 0 {
 		seconds = 0

@@ -16,6 +16,8 @@ type system struct {
 	clumped bool
 	// long lets answers run to 256 tokens, not 32.
 	long bool
+	// loose allows ten times the TTFT, so that a growing queue sets the knee and the SLO does not.
+	loose bool
 	// requests is the length of a point, if not 600.
 	requests int
 }
@@ -63,6 +65,7 @@ func coverageSettings() []setting {
 		{name: "long outputs", system: system{speed: 1, long: true}, noise: noise{boot: 0.02}, pairs: 4},
 		{name: "point noise of 2%", system: equal, noise: noise{boot: 0.005, point: 0.02}, pairs: 6},
 		{name: "point noise of 5%", system: equal, noise: noise{boot: 0.005, point: 0.05}, pairs: 6},
+		{name: "loose SLO", system: system{speed: 1, loose: true}, noise: noise{boot: 0.01, point: 0.02}, pairs: 5},
 		{name: "plain", system: small, pairs: 4},
 		{name: "plain", system: small, noise: noise{boot: 0.01}, pairs: 5},
 		{name: "plain", system: small, noise: noise{boot: 0.03}, pairs: 6},
@@ -88,5 +91,6 @@ func cardTimeSettings() []setting {
 		{name: "plain", system: system{speed: 1.243}, noise: noise{boot: 0.03}, pairs: 6},
 		{name: "clumped arrivals", system: system{speed: 1.023, clumped: true}, noise: onePercent, pairs: 5},
 		{name: "long outputs", system: system{speed: 1.037, long: true}, noise: onePercent, pairs: 5},
+		{name: "loose SLO", system: system{speed: 1.04, loose: true}, noise: onePercent, pairs: 5},
 	}
 }

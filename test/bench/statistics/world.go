@@ -63,6 +63,9 @@ func newWorld(ctx context.Context, s system, trace string, schedules int) (*worl
 	for p.SLO.TTFT.Seconds() < 3*float64(work.PromptTokensAt(0.975))/a.PrefillTPS {
 		p.SLO.TTFT += time.Second
 	}
+	if s.loose {
+		p.SLO.TTFT *= 10
+	}
 
 	w := &world{schedules: make([]loadgen.Schedule, schedules)}
 	w.rig = virtual.Rig{Protocol: &p, Workload: work, Arms: [2]virtual.Model{virtual.Batching(a, work, false), virtual.Batching(b, work, false)}}
