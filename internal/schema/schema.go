@@ -67,14 +67,17 @@ func protocol(r *jsonschema.Reflector) (*jsonschema.Schema, error) {
 		return nil
 	}
 	s := r.Reflect(prereg.Protocol{})
-	s.Required = []string{"schema", "name", "workload", "arms"}
+	s.Required = []string{"schema", "name", "arms"}
 	for name, required := range map[string][]string{
-		"Workload": {"trace"}, "Arm": {"name"}, "Rule": {"id", "confirmed"},
+		"Arm": {"name"}, "Rule": {"id", "confirmed"}, "Pods": {"selector"}, "Kubernetes": {"image"},
 		"Requirement": {"certificate", "authorisation"}, "UPSGate": {"name"},
 	} {
 		s.Definitions[name].Required = required
 	}
 	s.Properties.Value("schema").Const = prereg.Schema
+	// A shared-prompt bench makes its own prompts, so only the others need a trace.
+	s.If = requiring("bench", &jsonschema.Schema{Const: prereg.BenchSharedPrompt})
+	s.Else = requiring("workload", &jsonschema.Schema{Required: []string{"trace"}})
 
 	var tree yaml.Node
 	var defaults map[string]any
@@ -86,6 +89,13 @@ func protocol(r *jsonschema.Reflector) (*jsonschema.Schema, error) {
 	}
 	setDefaults(s, s.Definitions, defaults)
 	return s, nil
+}
+
+// requiring is the schema of an object that has this key, with a value that fits.
+func requiring(key string, value *jsonschema.Schema) *jsonschema.Schema {
+	s := &jsonschema.Schema{Required: []string{key}, Properties: jsonschema.NewProperties()}
+	s.Properties.Set(key, value)
+	return s
 }
 
 func setDefaults(s *jsonschema.Schema, defs jsonschema.Definitions, defaults map[string]any) {

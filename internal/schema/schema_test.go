@@ -15,6 +15,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"gopkg.in/yaml.v3"
 
+	"github.com/pairsweep/pairsweep/internal/starter"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -119,6 +120,18 @@ func TestSchemaAndParserAgreeOnEveryKey(t *testing.T) {
 	vary(root)
 	root["slo"] = map[string]any{"ttft": 2}
 	agree("a duration with no unit")
+}
+
+// An editor checks them against the schema that their first line names.
+func TestTemplatesAreValid(t *testing.T) {
+	validate := validator("protocol")
+	for _, name := range starter.Names() {
+		var root any
+		must(0, yaml.Unmarshal(must(starter.Render(name, starter.Options{})), &root))
+		if err := validate(root); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
 }
 
 func TestPublicFormIsValid(t *testing.T) {
