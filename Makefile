@@ -26,7 +26,7 @@ endif
 quote = '$(subst ','\'',$(value $1))'
 flag = $(if $(value $2),--$1=$(call quote,$2))
 INIT_FLAGS = $(call flag,url,URL) $(call flag,url-b,URL_B) $(call flag,model,MODEL) $(call flag,engine,ENGINE) \
-	$(call flag,image,IMAGE) $(call flag,trace,TRACE) $(call flag,capacity,CAPACITY) $(call flag,args,ARGS) \
+	$(call flag,image,IMAGE) $(call flag,trace,TRACE) $(call flag,capacity-tokens,CAPACITY) $(call flag,args,ARGS) \
 	$(call flag,api-key-env,API_KEY_ENV) $(if $(NO_GPU),--no-gpu)
 PROTOCOL = $(call quote,OUT)/protocol.yaml
 REAL = $(value URL)$(value MODEL)

@@ -78,7 +78,7 @@ func (g *gpu) growthMiB(now census, without ...role) *float64 {
 
 // AfterReady reads "resident", and learns which processes are the engine's.
 // Without a card it reads nothing.
-func (h *Host) AfterReady(_ context.Context, e Engine) []rows.Gate {
+func (h *Host) AfterReady(e Engine) []rows.Gate {
 	g := h.gpu
 	if g == nil {
 		return nil

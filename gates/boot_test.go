@@ -72,7 +72,7 @@ func boot(t *testing.T, s *scene) *Host {
 	h := s.openGPU(prereg.GPUGate{})
 	expectNoRefusal(t, h.BeforeBoot(t.Context(), true, nil))
 	worker(s)
-	expect(t, h.AfterReady(t.Context(), booted()), "resident", passes, "grew by 18000 MiB")
+	expect(t, h.AfterReady(booted()), "resident", passes, "grew by 18000 MiB")
 	return h
 }
 
@@ -99,7 +99,7 @@ func TestResidentAfterABoot(t *testing.T) {
 			h := s.openGPU(prereg.GPUGate{})
 			expectNoRefusal(t, h.BeforeBoot(t.Context(), true, nil))
 			c.during(s)
-			expect(t, h.AfterReady(t.Context(), c.engine), "resident", c.outcome, c.says)
+			expect(t, h.AfterReady(c.engine), "resident", c.outcome, c.says)
 			if _, _, faults := h.Watch().Stop(); c.outcome == passes && faults != nil {
 				t.Errorf("the engine voids its own point: %v", faults)
 			}
@@ -123,7 +123,7 @@ func TestResidentBehindAURL(t *testing.T) {
 			c.arrange(s)
 			for strict, outcome := range map[bool]string{false: c.desktop, true: c.strict} {
 				h, e := s.openGPU(prereg.GPUGate{Strict: strict}, 8000), Engine{Port: 8000, OnCard: c.onCard}
-				expect(t, h.AfterReady(t.Context(), e), "resident", outcome)
+				expect(t, h.AfterReady(e), "resident", outcome)
 				if got := h.AfterStop(t.Context(), e, nil); got != nil {
 					t.Errorf("an engine given by URL is expected to be gone: %v", got)
 				}

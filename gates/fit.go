@@ -10,14 +10,20 @@ import (
 // overheadGiB is a rough allowance for the CUDA context, activations and graphs.
 const overheadGiB = 1.5
 
+// Need is what an engine asks of the card and its driver. Nil is unknown.
+type Need struct {
+	WeightsBytes, KVBytes *int64
+	CUDAMajor, CUDAMinor  *int
+}
+
 // Fits estimates whether a model fits the card's free memory ("fit") and whether
-// the driver runs an image's CUDA ("driver"). Nil is unknown. Neither gate is
+// the driver runs an image's CUDA ("driver"). Neither gate is
 // required, and there are none without a card.
-func (h *Host) Fits(weightsBytes, kvBytes *int64, cudaMajor, cudaMinor *int) []rows.Gate {
+func (h *Host) Fits(n Need) []rows.Gate {
 	if h.gpu == nil {
 		return nil
 	}
-	return []rows.Gate{optional(h.gpu.fit(weightsBytes, kvBytes)), optional(h.gpu.runsCUDA(cudaMajor, cudaMinor))}
+	return []rows.Gate{optional(h.gpu.fit(n.WeightsBytes, n.KVBytes)), optional(h.gpu.runsCUDA(n.CUDAMajor, n.CUDAMinor))}
 }
 
 func (g *gpu) fit(weightsBytes, kvBytes *int64) rows.Gate {

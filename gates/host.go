@@ -19,8 +19,8 @@ import (
 
 // Options are the facts of a run that the gates need.
 type Options struct {
-	// KitDir is the protocol's folder. Its git checkout is the kit.
-	KitDir string
+	// ProtocolDir is the protocol's folder. Its git checkout is the kit.
+	ProtocolDir string
 	// OutDir is where rows go. It need not exist, and does not make the kit dirty.
 	OutDir string
 	// Ports are the loopback ports that arms state, which must be free.

@@ -34,14 +34,14 @@ func beforeRun(t *testing.T, g prereg.Gates, o Options) []rows.Gate {
 
 func TestARunWithNoCardInVirtualTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := Open(prereg.Gates{}, Options{KitDir: t.TempDir(), OutDir: filepath.Join(t.TempDir(), "not/yet")})
+		h := Open(prereg.Gates{}, Options{ProtocolDir: t.TempDir(), OutDir: filepath.Join(t.TempDir(), "not/yet")})
 		defer h.Close()
 		all := h.BeforeRun(t.Context())
 		ctx, stop := h.Guard(t.Context())
 		defer stop()
 		all = append(all, h.BeforeBoot(ctx, true, nil)...)
-		all = append(all, h.Fits(nil, nil, nil, nil)...)
-		all = append(all, h.AfterReady(ctx, booted())...)
+		all = append(all, h.Fits(Need{})...)
+		all = append(all, h.AfterReady(booted())...)
 		w := h.Watch()
 		time.Sleep(time.Hour)
 		if b, samples, faults := w.Stop(); b != nil || samples != nil || faults != nil || h.Card() != nil || h.PowerW() != nil || ctx.Err() != nil {
@@ -103,7 +103,7 @@ func TestTree(t *testing.T) {
 	}
 	link := filepath.Join(t.TempDir(), "link")
 	must(t, os.Symlink(top, link))
-	o := Options{KitDir: filepath.Join(top, "kit"), OutDir: filepath.Join(link, "runs", "a b")}
+	o := Options{ProtocolDir: filepath.Join(top, "kit"), OutDir: filepath.Join(link, "runs", "a b")}
 	check := func(recorded, required string, texts ...string) {
 		t.Helper()
 		expect(t, beforeRun(t, prereg.Gates{}, o), "tree", recorded, texts...)

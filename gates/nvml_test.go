@@ -58,8 +58,8 @@ func TestNVMLThroughAWholeBoot(t *testing.T) {
 	if c := h.Card(); c.Label != "gpu0" || c.BusID != "00000000:0B:00.0" || c.Name != "NVIDIA GeForce RTX 3090" {
 		t.Errorf("card: %+v", c)
 	}
-	expect(t, h.Fits(new(int64(30<<30)), nil, new(13), new(1)), "fit", notes, "23.7 GiB free")
-	expect(t, h.Fits(nil, nil, new(13), new(1)), "driver", notes, "up to 13.0")
+	expect(t, h.Fits(Need{WeightsBytes: new(int64(30 << 30)), CUDAMajor: new(13), CUDAMinor: new(1)}), "fit", notes, "23.7 GiB free")
+	expect(t, h.Fits(Need{CUDAMajor: new(13), CUDAMinor: new(1)}), "driver", notes, "up to 13.0")
 
 	engine := Engine{PID: sleeper(t), Booted: true}
 	holding := []fakenvml.Process{{PID: engine.PID, MemoryMiB: 18000}}
@@ -76,9 +76,9 @@ func TestNVMLThroughAWholeBoot(t *testing.T) {
 	lib.Set(func(s *fakenvml.State) { s.TemperatureC = 45 })
 	expectNoRefusal(t, h.BeforeBoot(ctx, true, nil))
 
-	expect(t, h.AfterReady(ctx, engine), "resident", refuses)
+	expect(t, h.AfterReady(engine), "resident", refuses)
 	lib.Set(func(s *fakenvml.State) { s.Compute, s.PowerW, s.ClockReasons = holding, 299.5, 0x4 })
-	expect(t, h.AfterReady(ctx, engine), "resident", passes, "18000 MiB")
+	expect(t, h.AfterReady(engine), "resident", passes, "18000 MiB")
 
 	w := h.Watch()
 	lib.Set(func(s *fakenvml.State) { s.EnergyJ += 150 })
@@ -142,7 +142,7 @@ func TestNVMLFindsTheEngineBehindARealPort(t *testing.T) {
 	lib.Set(func(s *fakenvml.State) { s.Compute = []fakenvml.Process{{PID: child, MemoryMiB: 9000}} })
 	h := openStandIn(t, lib, prereg.GPUGate{Strict: true}, port)
 	expect(t, h.BeforeRun(t.Context()), "tenants", passes, "engine: ")
-	expect(t, h.AfterReady(t.Context(), Engine{Port: port}), "resident", passes, "9000 MiB")
+	expect(t, h.AfterReady(Engine{Port: port}), "resident", passes, "9000 MiB")
 	stranger := sleeper(t)
 	lib.Set(func(s *fakenvml.State) {
 		s.Compute = append(s.Compute, fakenvml.Process{PID: stranger, MemoryMiB: 400})
@@ -159,7 +159,7 @@ func TestChildReadsTheGates(t *testing.T) {
 	var o Options
 	must(t, json.Unmarshal([]byte(stated), &o))
 	h := Open(prereg.Gates{GPU: &prereg.GPUGate{}}, o)
-	all := append(h.BeforeRun(t.Context()), h.Fits(nil, nil, nil, nil)...)
+	all := append(h.BeforeRun(t.Context()), h.Fits(Need{})...)
 	must(t, json.NewEncoder(os.Stdout).Encode(all))
 	_, _ = bufio.NewReader(os.Stdin).ReadByte() // holds the card until its input ends
 	must(t, h.Close())

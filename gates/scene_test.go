@@ -84,7 +84,7 @@ func (s *scene) Read(index int) card.Reading {
 }
 
 func (s *scene) open(g prereg.Gates, o Options) *Host {
-	o.KitDir = filepath.Join(s.root, "no-kit")
+	o.ProtocolDir = filepath.Join(s.root, "no-kit")
 	h := machine{
 		openDriver: func(string) (card.Driver, error) { return s, nil },
 		readUPS: func(context.Context, string, string) (nut.Reading, error) {

@@ -15,7 +15,7 @@ import (
 const gitTimeout = time.Minute
 
 func (h *Host) tree(ctx context.Context) rows.Gate {
-	return requiredIf(h.want.CleanTree, readTree(ctx, h.opts.KitDir, h.opts.OutDir))
+	return requiredIf(h.want.CleanTree, readTree(ctx, h.opts.ProtocolDir, h.opts.OutDir))
 }
 
 func readTree(ctx context.Context, kitDir, outDir string) rows.Gate {

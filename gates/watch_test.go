@@ -90,7 +90,7 @@ func TestWhatVoidsAPoint(t *testing.T) {
 			h := s.openGPU(c.want)
 			expectNoRefusal(t, h.BeforeBoot(t.Context(), true, nil))
 			worker(s)
-			expectNoRefusal(t, h.AfterReady(t.Context(), booted()))
+			expectNoRefusal(t, h.AfterReady(booted()))
 			// The change is over before the point is, so only the guard's samples see it.
 			before := s.now
 			s.after(3100*time.Millisecond, func() { c.change(s) })

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pairsweep/pairsweep/harness"
 	"github.com/pairsweep/pairsweep/internal/verify"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -122,5 +123,23 @@ func TestCells(t *testing.T) {
 	}, func(s *scene, c rows.Certificate) {
 		equal(s.T, "verdicts", verdicts(c), "REFUTED VOID")
 		equal(s.T, "a median", c.Cells[0].TTFTMs.Median, nil)
+	})
+}
+
+func TestAChainTakesASharedPromptFromAFile(t *testing.T) {
+	inVirtualTime(t, func(s *scene) {
+		s.Sim("engine")
+		prompt := filepath.Join(s.TempDir(), "prompt.txt")
+		sure(0, os.WriteFile(prompt, []byte("\ufeff"+strings.Repeat("one line of the prompt\r\n", 40)), 0o600))
+		cells := rig.Protocol(s, `bench: shared-prompt
+cells: {prefix_file: %q, shapes: [new_question], levels: [1]}
+workload: {max_output_tokens: 2}
+arms: [{name: a, url: "http://engine"}]
+rules:
+`+clockRule, prompt)
+		results := sure(harness.Chain(s.Context(), []*prereg.Document{rig.Protocol(s, short), cells}, s.options(), nil))
+		if hits := results[1].Certificate.Cells[0].CachedTokens; hits == nil || hits.Min < 100 {
+			s.Errorf("the file's 200 words gave the hits %+v", hits)
+		}
 	})
 }

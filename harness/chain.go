@@ -60,7 +60,7 @@ func vet(ctx context.Context, docs []*prereg.Document, o Options) error {
 		}
 		s, err := newSubject(ctx, amended, o.Env)
 		if err == nil {
-			_, err = doc.Register(s.slice.Digest(), privateSalt(""))
+			_, err = doc.Register(s.digest(), privateSalt(""))
 		}
 		if err == nil {
 			_, err = s.runtimeGates(ctx)

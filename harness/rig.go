@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"github.com/pairsweep/pairsweep/engines"
 	"github.com/pairsweep/pairsweep/gates"
 	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/scrub"
 	"github.com/pairsweep/pairsweep/loadgen"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -33,7 +33,7 @@ type rig struct {
 func newRig(s *subject, runID, outDir string, record func(rows.Gate) error) *rig {
 	sweep := s.protocol.Sweep
 	open := openAtOnce(slices.Max(append([]float64{sweep.MaxQPS}, sweep.Ladder...)), sweep.Timeout)
-	o := gates.Options{KitDir: filepath.Dir(s.doc.Path), OutDir: outDir}
+	o := gates.Options{ProtocolDir: filepath.Dir(s.doc.Path), OutDir: outDir}
 	if cells := s.protocol.Cells; cells != nil {
 		o.OpenFiles = slices.Max(cells.Levels)
 	} else {
@@ -60,11 +60,10 @@ func localPort(rawURL string) (port int, local bool) {
 	if err != nil {
 		return 0, false
 	}
-	ip := net.ParseIP(u.Hostname())
 	if port, err = strconv.Atoi(u.Port()); err != nil {
 		port = map[string]int{"http": 80, "https": 443}[u.Scheme]
 	}
-	return port, u.Hostname() == "localhost" || ip.IsLoopback() || ip.IsUnspecified()
+	return port, scrub.Local(u.Hostname())
 }
 
 // gateError is a gate that stops the run.
@@ -165,8 +164,7 @@ func (r *rig) fits(ctx context.Context, arm prereg.Arm, contextTokens int) []row
 	if !arm.Booted() || r.host.Card() == nil {
 		return nil
 	}
-	need := engines.Needs(ctx, arm, r.options(contextTokens, nil))
-	return r.host.Fits(need.WeightsBytes, need.KVBytes, need.CUDAMajor, need.CUDAMinor)
+	return r.host.Fits(gates.Need(engines.Needs(ctx, arm, r.options(contextTokens, nil))))
 }
 
 func (r *rig) options(contextTokens int, log io.Writer) engines.Options {
@@ -187,7 +185,7 @@ func (r *rig) boot(ctx context.Context, arm prereg.Arm, w *loadgen.Workload, sal
 		return nil, err
 	}
 	s := &station{engine: engine, arm: arm, timeout: r.protocol.Sweep.Timeout, salt: salt}
-	if err = r.pass(arm.Name, append(r.host.AfterReady(ctx, s.onHost()), engine.ReadBack())...); err == nil {
+	if err = r.pass(arm.Name, append(r.host.AfterReady(s.onHost()), engine.ReadBack())...); err == nil {
 		err = s.readTokenizer(ctx, w)
 	}
 	if err != nil {

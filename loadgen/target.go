@@ -57,8 +57,6 @@ type Reply struct {
 	Err error
 	// Server is the engine's own clock, where it reports one.
 	Server ServerTimes
-	// ReasoningChunks counts the events that carried reasoning and no visible text.
-	ReasoningChunks int
 }
 
 // ServerTimes are the spans that an engine reports for a request.

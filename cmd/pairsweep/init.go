@@ -40,7 +40,7 @@ Templates:
 	f.StringVar(&o.Engine, "engine", "", "vllm, sglang, ollama, llamacpp or openai (default: vllm to boot, detected for a URL)")
 	f.StringVar(&o.Image, "image", "", "the image to boot (default: the engine's official one)")
 	f.StringVar(&o.Trace, "trace", "", "the trace (default: the Mooncake conversation trace)")
-	f.IntVar(&o.CapacityTokens, "capacity", 0, "cache size in tokens: vLLM's pool (default 65536), or the others' context")
+	f.IntVar(&o.CapacityTokens, "capacity-tokens", 0, "cache size in tokens: vLLM's pool (default 65536), or the others' context")
 	f.StringVar(&o.Args, "args", "", "more arguments for the engine; for Ollama, NAME=VALUE variables")
 	f.StringVar(&o.APIKeyEnv, "api-key-env", "", "the environment variable that holds the engine's key")
 	f.BoolVar(&o.NoGPU, "no-gpu", false, "check no card, and give a booted engine none")

@@ -52,14 +52,9 @@ func (a *aim) fitOf(p *rows.Point) *fit {
 func (a *aim) strain(p *rows.Point) (strain float64, tells bool) {
 	const far = 1.5
 	strain = math.Inf(-1)
+	_, nearest := SLOQuantile(a.slo)
 	against := func(limit time.Duration, q rows.Quantiles) {
-		ms := q.P95 // the stored percentile that is nearest to the SLO's
-		if a.slo.Percentile >= 97 {
-			ms = q.P99
-		} else if a.slo.Percentile < 75 {
-			ms = q.P50
-		}
-		if limit > 0 && ms != nil && *ms > 0 {
+		if ms := nearest(q); limit > 0 && ms != nil && *ms > 0 {
 			strain = max(strain, math.Log(*ms/1000/limit.Seconds()))
 		}
 	}

@@ -3,6 +3,7 @@ package judge
 import (
 	"slices"
 
+	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
@@ -128,6 +129,17 @@ func ratesUntilStop(t *Terms, requests []rows.Request, durationS float64) (achie
 		}
 	}
 	return ratio(ok, durationS/2), ratio(good, durationS/2)
+}
+
+// SLOQuantile picks the stored quantile that is nearest to the SLO's.
+func SLOQuantile(slo prereg.SLO) (name string, of func(rows.Quantiles) *float64) {
+	switch {
+	case slo.Percentile >= 97:
+		return "p99", func(q rows.Quantiles) *float64 { return q.P99 }
+	case slo.Percentile >= 75:
+		return "p95", func(q rows.Quantiles) *float64 { return q.P95 }
+	}
+	return "p50", func(q rows.Quantiles) *float64 { return q.P50 }
 }
 
 // Quantiles sorts values in place.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/page"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -24,23 +25,12 @@ func plot(points []page.Point, x float64, y *float64) []page.Point {
 
 func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
 
-// sloQuantile picks the stored quantile that is nearest to the SLO's.
-func sloQuantile(slo prereg.SLO) (name string, of func(rows.Quantiles) *float64) {
-	switch {
-	case slo.Percentile >= 97:
-		return "p99", func(q rows.Quantiles) *float64 { return q.P99 }
-	case slo.Percentile >= 75:
-		return "p95", func(q rows.Quantiles) *float64 { return q.P95 }
-	}
-	return "p50", func(q rows.Quantiles) *float64 { return q.P50 }
-}
-
 func sloLine(slo prereg.SLO) page.Guide {
 	return page.Guide{Label: fmt.Sprintf("SLO: p%g within %s", slo.Percentile, slo.TTFT), At: ms(slo.TTFT)}
 }
 
 func (f Folder) ladderFigure() page.Figure {
-	name, quantile := sloQuantile(f.Protocol.SLO)
+	name, quantile := judge.SLOQuantile(f.Protocol.SLO)
 	chart := page.Chart{
 		X: page.Axis{Label: rateAxis, Log: true}, Y: page.Axis{Label: "TTFT " + name + ", ms", Log: true},
 		Guides: []page.Guide{sloLine(f.Protocol.SLO)},

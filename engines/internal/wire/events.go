@@ -113,7 +113,7 @@ func (s *stream) completion(event []byte) (over bool) {
 	}
 	for _, choice := range c.Choices {
 		d := choice.Delta
-		s.generated(choice.Text != "" || d.Content != "", d.Reasoning != "" || d.ReasoningContent != "", choice.Finish)
+		s.generated(choice.Text != "" || d.Content != "" || d.Reasoning != "" || d.ReasoningContent != "", choice.Finish)
 	}
 	// No prompt is empty, so all-zero usage is a placeholder and not a count.
 	if u := c.Usage; nonzero(u.Prompt) || nonzero(u.Output) {
@@ -173,7 +173,7 @@ func Lines(s *stream, line []byte) (over bool) {
 	if !c.Done || c.Reason == "load" || c.Reason == "unload" { // those two answer no prompt
 		c.Reason = ""
 	}
-	s.generated(c.Response != "", c.Thinking != "", c.Reason)
+	s.generated(c.Response != "" || c.Thinking != "", c.Reason)
 	if c.Done {
 		s.PromptTokens, s.OutputTokens, s.CachedTokens = c.Prompt, c.Output, c.Cached
 		s.Server = loadgen.ServerTimes{Load: c.Load, Prompt: c.Prefill, Generation: c.Generation, Total: c.Total}

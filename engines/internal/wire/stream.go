@@ -90,14 +90,11 @@ func (s *stream) event() (over bool) {
 	return false
 }
 
-// generated notes an event's text, reasoning and finish reason.
-func (s *stream) generated(text, reasoning bool, finish string) {
-	if s.FirstToken.IsZero() && (text || reasoning || finish != "") {
+// generated notes whether an event had output, be it text or reasoning, and its finish reason.
+func (s *stream) generated(output bool, finish string) {
+	if s.FirstToken.IsZero() && (output || finish != "") {
 		s.FirstToken = s.now
 		s.firstToken()
-	}
-	if reasoning && !text {
-		s.ReasoningChunks++
 	}
 	if finish != "" {
 		s.Finish = finish

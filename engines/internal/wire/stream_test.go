@@ -162,25 +162,25 @@ func TestTimes(t *testing.T) {
 	role, _, _ := strings.Cut(captured(t, "vllm/chat_details_warm"), "\n\n")
 	thought := `data: {"choices":[{"delta":{"reasoning":"h","reasoning_content":"h"},"finish_reason":null}]}` + "\n\n"
 	for _, c := range []struct {
-		name                  string
-		parts                 paced
-		format                Format
-		first, end, reasoning int
+		name       string
+		parts      paced
+		format     Format
+		first, end int
 	}{
-		{"an empty first chunk", paced{empty, token, token, finish, usage, done}, Events, 2, 6, 0},
-		{"a role first", paced{role + "\n\n", ": ping\n\n", token, finish}, Events, 3, 4, 0},
-		{"an empty answer", paced{empty, finish, usage}, Events, 2, 3, 0},
-		{"half a token", paced{token[:20], token[20:], finish}, Events, 2, 3, 0},
-		{"reasoning", paced{thought, thought, token, finish}, Events, 1, 4, 2},
-		{"an empty line first", paced{`{"response":"","done":false}` + "\n", line, lastLine}, Lines, 2, 3, 0},
-		{"thinking", paced{`{"thinking":"h","done":false}` + "\n", line, lastLine}, Lines, 1, 3, 1},
+		{"an empty first chunk", paced{empty, token, token, finish, usage, done}, Events, 2, 6},
+		{"a role first", paced{role + "\n\n", ": ping\n\n", token, finish}, Events, 3, 4},
+		{"an empty answer", paced{empty, finish, usage}, Events, 2, 3},
+		{"half a token", paced{token[:20], token[20:], finish}, Events, 2, 3},
+		{"reasoning", paced{thought, thought, token, finish}, Events, 1, 4},
+		{"an empty line first", paced{`{"response":"","done":false}` + "\n", line, lastLine}, Lines, 2, 3},
+		{"thinking", paced{`{"thinking":"h","done":false}` + "\n", line, lastLine}, Lines, 1, 3},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
 			r := read(&c.parts, c.format)
 			first, end := int(r.FirstToken.Sub(start).Seconds()), int(r.End.Sub(start).Seconds())
-			if r.Outcome != rows.OK || first != c.first || end != c.end || r.ReasoningChunks != c.reasoning {
-				t.Errorf("%s: %s, first token at %d s, end at %d s, %d reasoning", c.name, r.Outcome, first, end, r.ReasoningChunks)
+			if r.Outcome != rows.OK || first != c.first || end != c.end {
+				t.Errorf("%s: %s, first token at %d s, end at %d s", c.name, r.Outcome, first, end)
 			}
 		})
 	}
