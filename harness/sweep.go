@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pairsweep/pairsweep/engines"
+	"github.com/pairsweep/pairsweep/internal/frugal"
 	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/report"
 	"github.com/pairsweep/pairsweep/loadgen"
@@ -116,7 +117,7 @@ func (r *runner) climb(ctx context.Context, s *station, boot rows.Boot, arm int)
 		if err != nil {
 			return false, err
 		}
-		done := frugal(len(o.Requests))
+		done := frugal.Begin(len(o.Requests))
 		point := rows.Point{
 			Pair: boot.Pair, Arm: boot.Arm, Boot: boot.Seq, Rung: step.Rung, OfferedQPS: step.QPS, StartedUTC: o.Started.UTC(), Salt: salt,
 			ProtocolSHA256: r.start.ProtocolSHA256, Rehearsal: r.rehearsal, Observed: o.Observed, Judged: judge.Point(terms, o.Observed, o.Requests),

@@ -1,7 +1,6 @@
 package loadgen
 
 import (
-	"cmp"
 	"encoding/json"
 	"io"
 	"runtime/debug"
@@ -9,16 +8,14 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
+	"github.com/pairsweep/pairsweep/internal/frugal"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
-// largePoint is the number of requests above which a point's rows are kept compressed until it ends.
-const largePoint = 100_000
-
 // store holds a point's rows as they come, in any order.
 //
-// Rows are full of pointers. Were a million of them live during the point, each
-// garbage collection would stall the sender, and the heap would grow to twice their size.
+// Those of a large point are kept compressed until it ends. Rows are full of pointers: were a million
+// of them live, each garbage collection would stall the sender, and the heap would grow to twice their size.
 type store struct {
 	rows   []rows.Request
 	packed chunks
@@ -56,7 +53,7 @@ type placed struct {
 
 func newStore(size int) *store {
 	s := &store{}
-	if size <= largePoint {
+	if size <= frugal.LargePoint {
 		s.rows = make([]rows.Request, size)
 		return s
 	}
@@ -78,23 +75,22 @@ func (s *store) all(n int) []rows.Request {
 	if s.writer == nil {
 		return s.rows[:n]
 	}
-	defer debug.SetGCPercent(debug.SetGCPercent(5))
 	s.writer.Close()
-	debug.FreeOSMemory()
-	all, lines, counts := make([]rows.Request, n), json.NewDecoder(flate.NewReader(&s.packed)), map[int]*int{}
+	defer frugal.Begin(n)()
+	all, lines := make([]rows.Request, n), json.NewDecoder(flate.NewReader(&s.packed))
+	counts, times := frugal.Shared[int]{}, frugal.Shared[float64]{}
 	for i := range n {
-		if i%largePoint == 0 {
+		if i%frugal.LargePoint == 0 {
 			debug.FreeOSMemory()
 		}
 		var p placed
 		if err := lines.Decode(&p); err != nil {
 			panic(err) // it reads what put wrote
 		}
-		for _, count := range []**int{&p.Row.PromptTokens, &p.Row.OutputTokens, &p.Row.CachedTokens} {
-			if *count != nil {
-				counts[**count] = cmp.Or(counts[**count], new(**count))
-				*count = counts[**count]
-			}
+		counts.Point(&p.Row.PromptTokens, &p.Row.OutputTokens, &p.Row.CachedTokens, &p.Row.ReasoningTokens)
+		times.Point(&p.Row.TTFTMs, &p.Row.ReadLagMs)
+		if c := p.Row.Server; c != nil {
+			times.Point(&c.Load, &c.Queue, &c.Prompt, &c.Generation, &c.Total)
 		}
 		for _, text := range []*string{&p.Row.Outcome, &p.Row.Finish, &p.Row.CachedSource} {
 			*text = unique.Make(*text).Value()
