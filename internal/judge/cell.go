@@ -144,10 +144,8 @@ func serverTTFT(c *rows.ServerClock) *float64 {
 
 // rangeOf is nil for no values.
 func rangeOf(values []float64) *rows.Range {
-	n := len(values)
-	if n == 0 {
+	if len(values) == 0 {
 		return nil
 	}
-	sorted := slices.Sorted(slices.Values(values))
-	return &rows.Range{Min: sorted[0], Median: (sorted[(n-1)/2] + sorted[n/2]) / 2, Max: sorted[n-1]}
+	return &rows.Range{Min: slices.Min(values), Median: median(slices.Clone(values)), Max: slices.Max(values)}
 }

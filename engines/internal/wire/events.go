@@ -60,8 +60,8 @@ func (s *stream) data(value []byte) (over bool) {
 // onlyText reports whether an event surely says nothing but more text. Quotes
 // inside JSON strings are escaped, so generated text cannot forge the keys.
 func onlyText(event []byte) bool {
-	return has(event, `"finish_reason":null`) && !has(event, `"error"`) && !has(event, `"reasoning`) &&
-		!has(event, `"timings"`) && !has(event, `"metrics":{`) && (has(event, `"usage":null`) || !has(event, `"usage"`))
+	return has(event, `"finish_reason":null`) && !has(event, `"error"`) && !has(event, `"timings"`) &&
+		!has(event, `"metrics":{`) && (has(event, `"usage":null`) || !has(event, `"usage"`))
 }
 
 type completion struct {
@@ -147,7 +147,7 @@ func Lines(s *stream, line []byte) (over bool) {
 	if s.event() {
 		return true
 	}
-	if !s.FirstToken.IsZero() && has(line, `"done":false`) && !has(line, `"error"`) && !has(line, `"thinking"`) && json.Valid(line) {
+	if !s.FirstToken.IsZero() && has(line, `"done":false`) && !has(line, `"error"`) && json.Valid(line) {
 		return false
 	}
 	var c struct {

@@ -42,6 +42,8 @@ func (b *bench) sideBySide(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		fmt.Printf("  round: TTFT error p50 %.2f and p99 %.2f ms, against p99 %.1f ms; send lag p99 %.2f ms; CPU %.2f ms, against %.2f ms\n",
+			*fast.TTFTErrorMs.P50, *fast.TTFTErrorMs.P99, vllm, *fast.SendLagMs.P99, slow.CPUMs, vegeta)
 		ours, theirs, lags = append(ours, *fast.TTFTErrorMs.P99), append(theirs, vllm), append(lags, *fast.SendLagMs.P99)
 		cpu, vegetas = append(cpu, slow.CPUMs), append(vegetas, vegeta)
 	}
