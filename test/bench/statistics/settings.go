@@ -65,7 +65,7 @@ func coverageSettings() []setting {
 		{name: "long outputs", system: system{speed: 1, long: true}, noise: noise{boot: 0.02}, pairs: 4},
 		{name: "point noise of 2%", system: equal, noise: noise{boot: 0.005, point: 0.02}, pairs: 6},
 		{name: "point noise of 5%", system: equal, noise: noise{boot: 0.005, point: 0.05}, pairs: 6},
-		{name: "loose SLO", system: system{speed: 1, loose: true}, noise: noise{boot: 0.01, point: 0.02}, pairs: 5},
+		{name: "loose SLO, point noise of 2%", system: system{speed: 1, loose: true}, noise: noise{boot: 0.01, point: 0.02}, pairs: 5},
 		{name: "plain", system: small, pairs: 4},
 		{name: "plain", system: small, noise: noise{boot: 0.01}, pairs: 5},
 		{name: "plain", system: small, noise: noise{boot: 0.03}, pairs: 6},
