@@ -1,6 +1,9 @@
 package trace
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A tree gives each distinct prefix a dense id. Once a request leaves the known
 // prefixes all its later blocks are new, so they get consecutive ids and are
@@ -10,9 +13,17 @@ type tree struct {
 	runs   []run
 	blocks uint32
 	// Only needed while adding.
-	spellings []spelling      // one for each run
-	lists     [][]uint64      // the names of runs that do not count up by one
-	heads     map[edge]uint32 // runs that are no eldest, by the edge that starts them
+	spellings []spelling // one for each run
+	lists     [][]uint64 // the names of runs that do not count up by one
+	// Runs that are no eldest are found by the edge that starts them. Those whose name is
+	// the highest yet go in rising, which stays quick when a map has outgrown the CPU's cache.
+	rising []head
+	heads  map[edge]uint32
+}
+
+type head struct {
+	name uint64
+	run  uint32
 }
 
 // A spelling is what the file calls a run's blocks. Publishers often number
@@ -62,8 +73,25 @@ func (t *tree) follow(e edge) (r uint32, ok bool) {
 			return r, r != 0
 		}
 	}
+	if r, ok = t.risen(e.name); ok && t.runs[r].parent == e.from {
+		return r, true
+	}
 	r, ok = t.heads[e]
 	return r, ok
+}
+
+// risen searches from the end, since a conversation goes on soon after it began.
+func (t *tree) risen(name uint64) (r uint32, ok bool) {
+	n, last := len(t.rising), 1
+	for last < n && t.rising[n-last].name > name {
+		last *= 2
+	}
+	tail := t.rising[max(n-last, 0):]
+	i, ok := slices.BinarySearchFunc(tail, name, func(h head, name uint64) int { return cmp.Compare(h.name, name) })
+	if !ok {
+		return 0, false
+	}
+	return tail[i].run, true
 }
 
 // shared returns how many of run r's blocks start names.
@@ -100,6 +128,8 @@ func (t *tree) branch(from path, names []uint64) uint32 {
 	r := uint32(len(t.runs))
 	if from.length > 0 && t.spellings[from.run].eldest == 0 {
 		t.spellings[from.run].eldest = r
+	} else if n := len(t.rising); n == 0 || names[0] > t.rising[n-1].name {
+		t.rising = push(t.rising, head{names[0], r})
 	} else {
 		t.heads[edge{from, names[0]}] = r
 	}
@@ -123,7 +153,7 @@ func push[T any](s []T, v T) []T {
 }
 
 // freeze drops what only add needs, which is most of the tree's memory.
-func (t *tree) freeze() { t.heads, t.spellings, t.lists = nil, nil, nil }
+func (t *tree) freeze() { t.rising, t.heads, t.spellings, t.lists = nil, nil, nil, nil }
 
 // expand writes the ids along p into buf.
 func (t *tree) expand(p path, buf []uint32) []uint32 {

@@ -59,7 +59,7 @@ slo: {ttft: 1s}
 `, url))
 	if err == nil {
 		p := run.Points[0]
-		b.want("a million-request point, peak MB", peak, 300, fmt.Sprintf("%d of %d completed in %.0f s", p.OK, p.Sent, p.DurationS))
+		b.want("a million-request point, peak MB", peak, 300, fmt.Sprintf("%s: %d of %d completed in %.0f s, send lag p99 %.1f ms", p.Result, p.OK, p.Sent, p.DurationS, *p.SendLagMs.P99))
 	}
 	return err
 }

@@ -70,15 +70,13 @@ func (b bench) run(ctx context.Context) error {
 		jobs = append(jobs, job{"replay " + policy, 1.5, fmt.Sprintf(`{"block_size": 512, "cache_capacity_blocks": 4096, "policy": %q}`, policy)})
 	}
 	jobs = append(jobs, job{"oracle (curve and all policies)", 4, ""})
-	small, err := b.measure(ctx, source, copies, jobs)
+	inputs := []string{filepath.Join(b.dir, "small.jsonl")}
+	if err = repeat(inputs[0], source, copies); err == nil && !b.short {
+		inputs = append(inputs, filepath.Join(b.dir, "large.jsonl"))
+		err = repeat(inputs[1], source, 10*copies)
+	}
 	if err != nil {
 		return err
-	}
-	var large []cost
-	if !b.short {
-		if large, err = b.measure(ctx, source, 10*copies, jobs); err != nil {
-			return err
-		}
 	}
 	var missed error
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
@@ -90,12 +88,16 @@ func (b bench) run(ctx context.Context) error {
 		fmt.Fprintf(out, "%s\t%s\t%.2f\t%v\t%s\t%s\n", j.name, figure, got, target, verdict, beside)
 	}
 	fmt.Fprintln(out, "job\tfigure\tmeasured\tat most\t\t")
-	for i, j := range jobs {
-		c := small[i]
+	for _, j := range jobs {
+		costs, err := b.measure(ctx, j, inputs)
+		if err != nil {
+			return err
+		}
+		c := costs[0]
 		line(j, "seconds", b.seconds(c), j.targetS, fmt.Sprintf("wall %.2f s, CPU %.2f s", c.wallS, c.cpuS))
 		line(j, "peak MB", c.peakMB, targetMB, "")
-		if large != nil {
-			l := large[i]
+		if !b.short {
+			l := costs[1]
 			line(j, "time for 10x the input", b.seconds(l)/b.seconds(c), targetGrowth, fmt.Sprintf("wall %.2f s, CPU %.2f s, %.0f MB", l.wallS, l.cpuS, l.peakMB))
 		}
 	}
@@ -109,34 +111,30 @@ func (b bench) seconds(c cost) float64 {
 	return c.wallS
 }
 
-// measure returns each job's median run, with the highest memory of any run.
-func (b bench) measure(ctx context.Context, source *trace.Slice, times int, jobs []job) ([]cost, error) {
-	input, config := filepath.Join(b.dir, "trace.jsonl"), filepath.Join(b.dir, "config.json")
-	if err := repeat(input, source, times); err != nil {
+// measure returns a job's median run on each input, with the highest memory of any run.
+// The inputs take turns, so that a shared machine's slow minutes fall on both.
+func (b bench) measure(ctx context.Context, j job, inputs []string) ([]cost, error) {
+	config := filepath.Join(b.dir, "config.json")
+	if err := os.WriteFile(config, []byte(j.config), 0o600); err != nil {
 		return nil, err
 	}
-	var costs []cost
-	for _, j := range jobs {
-		args := []string{"oracle", input, "--capacity-tokens", strconv.Itoa(4096 * 512), "--json"}
-		if j.config != "" {
-			args = []string{"replay", input, "--config", config, "--out", filepath.Join(b.dir, "report.json")}
-			if err := os.WriteFile(config, []byte(j.config), 0o600); err != nil {
-				return nil, err
+	runs, costs := make([][]cost, len(inputs)), make([]cost, len(inputs))
+	for range b.runs {
+		for i, input := range inputs {
+			args := []string{"oracle", input, "--capacity-tokens", strconv.Itoa(4096 * 512), "--json"}
+			if j.config != "" {
+				args = []string{"replay", input, "--config", config, "--out", input + ".report"}
 			}
-		}
-		var runs []cost
-		peak := 0.0
-		for range b.runs {
 			c, err := timed(exec.CommandContext(ctx, filepath.Join(b.dir, "pairsweep"), args...))
 			if err != nil {
 				return nil, err
 			}
-			runs, peak = append(runs, c), max(peak, c.peakMB)
+			runs[i], costs[i].peakMB = append(runs[i], c), max(costs[i].peakMB, c.peakMB)
 		}
-		slices.SortFunc(runs, func(x, y cost) int { return cmp.Compare(b.seconds(x), b.seconds(y)) })
-		median := runs[len(runs)/2]
-		median.peakMB = peak
-		costs = append(costs, median)
+	}
+	for i, each := range runs {
+		slices.SortFunc(each, func(x, y cost) int { return cmp.Compare(b.seconds(x), b.seconds(y)) })
+		costs[i].wallS, costs[i].cpuS = each[len(each)/2].wallS, each[len(each)/2].cpuS
 	}
 	return costs, nil
 }
