@@ -7,7 +7,7 @@ import (
 
 // A tree gives each distinct prefix a dense id. Once a request leaves the known
 // prefixes all its later blocks are new, so they get consecutive ids and are
-// stored as one run. That costs a few map operations a request where a map of
+// stored as one run. That costs a few look-ups a request where a map of
 // blocks would cost one a reference.
 type tree struct {
 	runs   []run
