@@ -62,7 +62,7 @@ func bounded(call func()) bool {
 
 // openGPU returns the card, or the card gate that says why there is none.
 func (m machine) openGPU(want prereg.GPUGate, o Options) (*gpu, rows.Gate) {
-	const orDrop = "; or remove gates.gpu to run with no card checked"
+	const orDrop = "; or remove gates.gpu to run with no card checked, as `init --no-gpu` and make's NO_GPU=1 do"
 	var driver card.Driver
 	var err error
 	if !bounded(func() { driver, err = m.openDriver(os.Getenv("PAIRSWEEP_NVML_LIBRARY")) }) {

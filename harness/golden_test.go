@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,7 +24,7 @@ func TestWriteTheRunsOfThisFormat(t *testing.T) {
 	if !*golden {
 		t.Skip("it runs with -golden, once for each format")
 	}
-	dir := filepath.Join("..", "testdata", filepath.Dir(rows.Format)+"-"+filepath.Base(rows.Format))
+	dir := filepath.Join("..", "testdata", strings.ReplaceAll(rows.Format, "/", "-"))
 	if err := rows.Vacant(dir); err != nil {
 		t.Fatal(err)
 	}

@@ -56,6 +56,10 @@ func flags(p *prereg.Protocol, s progress, run rows.Run, c *rows.Certificate) []
 		return k.pass != nil && k.pass.E2EMs.P50 != nil && k.pass.DurationS*1000 < 10**k.pass.E2EMs.P50
 	}), "short_points", "A knee's passing point lasted under ten median latencies. Knees from such points read a few percent high.")
 	flag(anyKnee(func(k knee) bool {
+		return k.pass != nil && k.pass.AchievedQPS != nil && *k.pass.AchievedQPS < 0.85*k.pass.OfferedQPS
+	}), "backlog_left",
+		"A knee's passing point completed requests at under 85% of the offered rate: much work was left when sending ended, so a longer point may not sustain that rate.")
+	flag(anyKnee(func(k knee) bool {
 		return k.fail != nil && !crashed(k.fail.Observed) && 2*k.fail.Failed > k.fail.Misses
 	}), "knee_from_errors",
 		"At a knee most misses were failed requests, not slow ones: see the failures of its lowest failing point.")

@@ -3,6 +3,7 @@ package judge
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -181,6 +182,20 @@ func TestAimSavesPointsAndCannotMoveAKnee(t *testing.T) {
 	} {
 		if c := with(strain); *c.KneeRatio.Lo != *blind.KneeRatio.Lo || *c.KneeRatio.Hi != *blind.KneeRatio.Hi || c.Points > 2*blind.Points {
 			t.Errorf("%s: %s, against %s", name, c.Receipt(), blind.Receipt())
+		}
+	}
+}
+
+// A short point can pass with its heaviest requests in the unscored tail, far above the engine's top rate.
+func TestAKneeAboveTheCompletedRateIsFlagged(t *testing.T) {
+	for topRate, want := range map[float64]bool{9.5: false, 7: true} {
+		c := sweep(protocol(), func(s Step) rows.Judged {
+			j := under(10, s)
+			j.AchievedQPS = new(min(s.QPS, topRate))
+			return j
+		})
+		if strings.Contains(c.Receipt(), "backlog_left") != want {
+			t.Errorf("at a top rate of %g: %s", topRate, c.Receipt())
 		}
 	}
 }

@@ -135,6 +135,7 @@ func knees(c rows.Certificate) section {
 		head: []string{"pair", "first", a.Name, "in overload", b.Name, "in overload", "ratio"},
 	}
 	s.figures = []page.Figure{ratioFigure(c)}
+	s.bullets = []string{"In overload is the completed rate at the lowest fail. If that point stopped early, it covers a part of the slice, and is rough."}
 	knee := func(k rows.Knee) string {
 		switch k.State {
 		case rows.KneeFound:
