@@ -16,26 +16,26 @@ workload:
   prompt_tolerance_tokens: 4
 arms:
   - name: defeated
-    url: http://private-36bf97382a24df0785c400e5fbfefd48d8d16e8b19dd1be6.invalid
+    url: http://private-283c17a656a4f9ce47b0341410bc128a77bc7bafad00fccd.invalid
     fleet:
       servers:
-        - http://private-911d65cbf22348fcbb0e8586ead2f66031a4d8737adbaad7.invalid
-        - http://private-5d02725bdf98efe2c492b746a6974c94076d2b047880931f.invalid
-        - http://private-d37c4f0f814b58ebda31ae9e093639cec7093b3a1fe6597c.invalid
+        - http://private-af227b8082dd25d8823dbd21c887cd2ed13dae30ac2e05aa.invalid
+        - http://private-cab4dc4f5a3219725587c7a8cff4775ffea3b79d5482aa9c.invalid
+        - http://private-e032864cd18aa1866cbf55eb2e581263bfc377de7dd7dc45.invalid
       routers:
-        - http://private-36bf97382a24df0785c400e5fbfefd48d8d16e8b19dd1be6.invalid
+        - http://private-283c17a656a4f9ce47b0341410bc128a77bc7bafad00fccd.invalid
       tokenizer: vllm
       block_size: 16
     prefix_cache: defeated
   - name: allowed
-    url: http://private-36bf97382a24df0785c400e5fbfefd48d8d16e8b19dd1be6.invalid
+    url: http://private-283c17a656a4f9ce47b0341410bc128a77bc7bafad00fccd.invalid
     fleet:
       servers:
-        - http://private-911d65cbf22348fcbb0e8586ead2f66031a4d8737adbaad7.invalid
-        - http://private-5d02725bdf98efe2c492b746a6974c94076d2b047880931f.invalid
-        - http://private-d37c4f0f814b58ebda31ae9e093639cec7093b3a1fe6597c.invalid
+        - http://private-af227b8082dd25d8823dbd21c887cd2ed13dae30ac2e05aa.invalid
+        - http://private-cab4dc4f5a3219725587c7a8cff4775ffea3b79d5482aa9c.invalid
+        - http://private-e032864cd18aa1866cbf55eb2e581263bfc377de7dd7dc45.invalid
       routers:
-        - http://private-36bf97382a24df0785c400e5fbfefd48d8d16e8b19dd1be6.invalid
+        - http://private-283c17a656a4f9ce47b0341410bc128a77bc7bafad00fccd.invalid
       tokenizer: vllm
       block_size: 16
 slo:

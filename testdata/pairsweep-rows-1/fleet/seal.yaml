@@ -3,7 +3,7 @@ created_utc: 2000-01-01T00:00:00Z
 tool_version: test
 timestamped: false
 trace_sha256: 3616c311a9ddddf78695f7d49414e1625199853d9c1243b973cfa7a720ef5591
-protocol_sha256: a96b78d2e9fdebd73b87bde484e4a3275c98084ddd187ac498ab97165c5f4398
+protocol_sha256: 61687121284aedc4b460a92815c671dfa34ab17c1c7fb13e4e25baca7830aaec
 defaults_sha256: d9fa3f5219a5d18ec6943d56df79010b592f3fdc27828745b54f0d39c0033744
 defaults:
   - bench

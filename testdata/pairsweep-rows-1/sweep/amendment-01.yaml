@@ -1,12 +1,12 @@
 format: pairsweep-amendment/1
-created_utc: 2026-12-25T07:11:57Z
-tool_version: devel
+created_utc: 2026-12-25T09:49:20Z
+tool_version: test
 timestamped: false
 trace_sha256: c400fe26f6a2ac6dc021a10c3ce5feadd6f05ae34ab2f9dfc62e61002780429a
 number: 1
-previous_sha256: b97f433498210fae9bea80a72e61e5375356288e24ab5c59501199b79474e48c
+previous_sha256: eeb12fd204f119989847f528428f51395804871ab72928b47eab902fc7d1ec30
 made: after the data
-reason: a wider interval
+reason: a stricter reading
 changes:
   - path: sweep.confidence
     value: 0.99

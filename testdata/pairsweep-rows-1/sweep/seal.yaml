@@ -1,7 +1,7 @@
 format: pairsweep-seal/1
-created_utc: 2026-12-25T07:11:16Z
-tool_version: devel
-signer: SHA256:YRHSHP+42tCl1fm3K1Wtoa/yjMnNldxllIh4Zm1JOr4
+created_utc: 2026-12-25T09:48:41Z
+tool_version: test
+signer: SHA256:WLyyh4+vIrgPyor6DKgticV+w8WKRyaF5ryv6QBMIds
 timestamped: true
 trace_sha256: c400fe26f6a2ac6dc021a10c3ce5feadd6f05ae34ab2f9dfc62e61002780429a
 protocol_sha256: 141fd84a693d2f3a9f4b5811c648b4b76654c82b7c5dd10a2d946dae9ff08b4d
