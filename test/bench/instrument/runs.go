@@ -54,7 +54,7 @@ func (b *bench) million(ctx context.Context) error {
 	run, _, peak, err := b.run(ctx, "million", fmt.Sprintf(`bench: hit-rate
 workload: {trace: "builtin:synthetic", requests: 1000, repeats: 1000, block_tokens: 4, max_output_tokens: 1}
 arms: [{name: a, url: %q}, {name: b, url: %[1]q}]
-sweep: {pairs: 1, ladder: [8000], void_repeats: 0, timeout: 1s}
+sweep: {pairs: 1, ladder: [4000], void_repeats: 0, timeout: 1s}
 slo: {ttft: 1s}
 `, url))
 	if err == nil {
