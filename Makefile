@@ -49,9 +49,11 @@ sprint53: build
 		'  make sprint53 MODEL=qwen2.5:1.5b ENGINE=ollama      Ollama in containers: defeated against allowed' \
 		'Add TRACE=, BUDGET=, CAPACITY= or ARGS= as you need.')
 
+# Go 1.26's race detector crashes if two threads fire a virtual-time timer at once.
+# It finds races on one thread too. The second line runs the concurrent packages on every core.
 test:
-	$(GO) test -race ./...
-	$(GO) test -run '^TestTheURLForm' ./harness
+	$(GO) test -race -cpu 1 ./...
+	$(GO) test ./harness ./loadgen ./engines/... ./gates/...
 
 # Two labs at once, each with its own network and daemon: the harness's tests take as long as all the others.
 REAL_TEST = test/lab/run.sh $(GO) test -tags real -count 1 -timeout 20m -run '^TestReal'
