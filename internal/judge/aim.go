@@ -64,11 +64,14 @@ func (a *aim) strain(p *rows.Point) (strain float64, tells bool) {
 	return strain, math.Abs(strain) < far && (strain > 0) == (p.Result == rows.Fail)
 }
 
-// learn takes in a finished boot.
+// learn takes in a boot whose knee was found.
 func (a *aim) learn(k knee, points []*rows.Point) {
+	if k.state != rows.KneeFound {
+		return
+	}
 	logKnee, _ := k.logRate()
 	for _, p := range points {
-		if strain, tells := a.strain(p); tells && k.state == rows.KneeFound && p.Result != rows.Void {
+		if strain, tells := a.strain(p); tells && p.Result != rows.Void {
 			a.fitOf(p).add(strain, math.Log(p.OfferedQPS)-logKnee)
 		}
 	}

@@ -144,7 +144,7 @@ func (s *progress) expect(sweep prereg.Sweep, pair, arm int) guess {
 		if other, ok := s.knees[1-arm][pair-1].logRate(); ok && len(gaps) > 0 {
 			g := pooled(gaps)
 			// A search on a noisy engine ends near its start, which would hide that noise from the
-			// interval. So it starts high, by as much as the pairs scatter. The second arm alternates,
+			// interval. So it starts high, by three times the pairs' scatter. The second arm alternates,
 			// so this cancels in the mean, and shows in the scatter just as far as it sticks.
 			return guess{other + g.logQPS + min(3*g.spread, farthest), g.spread}
 		} else if ok {
