@@ -3,7 +3,7 @@
 package schema
 
 import (
-	_ "embed"
+	"embed"
 	"encoding/json"
 	"reflect"
 	"strings"
@@ -19,13 +19,25 @@ import (
 
 // descriptions holds the types' comments, which a built program cannot read from the source.
 //
-//go:embed descriptions.json
-var descriptions []byte
+//go:embed descriptions*.json
+var descriptions embed.FS
+
+func readDescriptions() (map[string]string, error) {
+	comments := map[string]string{}
+	files, _ := descriptions.ReadDir(".") // reading what is embedded cannot fail
+	for _, file := range files {
+		text, _ := descriptions.ReadFile(file.Name())
+		if err := json.Unmarshal(text, &comments); err != nil {
+			return nil, err
+		}
+	}
+	return comments, nil
+}
 
 // Generate returns the schema named "protocol" or "certificate".
 func Generate(name string) ([]byte, error) {
-	var comments map[string]string
-	if err := json.Unmarshal(descriptions, &comments); err != nil {
+	comments, err := readDescriptions()
+	if err != nil {
 		return nil, err
 	}
 	return generate(name, func(t reflect.Type, field string) string { return comments[commentKey(t, field)] })
