@@ -67,7 +67,7 @@ fill_store() {
 	"$ollama" serve >"$scratch/serve.log" 2>&1 &
 	disown
 	await Ollama $! "$scratch/serve.log" "$ollama" list
-	printf 'FROM "%s"\nPARAMETER num_thread 1\n' "$lab/models/tiny.gguf" >"$scratch/Modelfile"
+	printf 'FROM "%s"\nPARAMETER num_thread 1\nTEMPLATE """%s"""\n' "$lab/models/tiny.gguf" "$(cat "$here/ollama.template")" >"$scratch/Modelfile"
 	"$ollama" create tiny -f "$scratch/Modelfile" >"$scratch/create.log" 2>&1 ||
 		die "ollama create failed: $(tail -n 1 "$scratch/create.log")"
 }
@@ -89,7 +89,7 @@ if [ "${BASH_SOURCE[0]}" = "$0" ]; then
 	step llamacpp llamacpp
 	step ollama ollama
 	step models models "$here"/{tinymodel,vllm-cpu/make_model.py} "$repo/internal/workload/words/words.txt"
-	step store ollama-store "$stamps"/{ollama,models} "$here/setup.sh"
+	step store ollama-store "$stamps"/{ollama,models} "$here"/{setup.sh,ollama.template}
 	step images images "$stamps"/{shim,llamacpp,ollama} "$here/images.sh"
 	touch "$stamps/complete"
 	say "ready in $lab"

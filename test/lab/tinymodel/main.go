@@ -7,6 +7,7 @@ package main
 
 import (
 	"bytes"
+	_ "embed"
 	"encoding/binary"
 	"flag"
 	"fmt"
@@ -23,6 +24,9 @@ const (
 	tokNormal, tokUnknown, tokControl, tokByte                 = 1, 2, 3, 6       // token types
 	alignment                                                  = 32
 )
+
+//go:embed chat.jinja
+var chatTemplate string
 
 // buffer encodes GGUF's little-endian values and length-prefixed strings.
 type buffer struct{ bytes.Buffer }
@@ -94,7 +98,7 @@ func build(seed uint64, dim, ff, layers, heads, ctx int) []byte {
 	set("tokenizer.ggml.eos_token_id", ggufU32, v.id["</s>"])
 	set("tokenizer.ggml.add_bos_token", ggufBool, true)
 	set("tokenizer.ggml.add_space_prefix", ggufBool, false)
-	set("tokenizer.chat_template", ggufString, "{% for m in messages %}{{ m['content'] }}{% endfor %}")
+	set("tokenizer.chat_template", ggufString, chatTemplate)
 
 	// The layers barely disturb the residual stream, so giving token b the
 	// embedding of token a as its output row makes b follow a. All other rows
@@ -104,6 +108,8 @@ func build(seed uint64, dim, ff, layers, heads, ctx int) []byte {
 	for i := range words.Count {
 		follow(firstWordID+i, firstWordID+(i+1)%words.Count)
 	}
+	// A chat's prompt ends in a line break, which leads to the first word as the last word does.
+	copy(embed[v.id["<0x0A>"]*dim:], embed[(firstWordID+words.Count-1)*dim:][:dim])
 	for _, chain := range []string{"▁halt </s>", "▁euro <0xE2> <0x82> <0xAC>"} {
 		for t := strings.Fields(chain); len(t) > 1; t = t[1:] {
 			follow(v.id[t[0]], v.id[t[1]])

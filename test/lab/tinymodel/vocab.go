@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/pairsweep/pairsweep/internal/workload/words"
 )
@@ -54,5 +56,35 @@ func newVocab() *vocab {
 	slices.Sort(pieces)
 	pieces = slices.Compact(pieces)
 	v.add(tokNormal, slices.Insert(pieces, firstWordID-len(v.text), listed...)...)
+	for _, piece := range commonPieces() {
+		piece = strings.ReplaceAll(piece, " ", space)
+		_, first := utf8.DecodeRuneInString(piece)
+		for n := first + 1; n <= len(piece); n++ {
+			if _, known := v.id[piece[:n]]; !known && utf8.ValidString(piece[:n]) {
+				v.add(tokNormal, piece[:n])
+			}
+		}
+	}
+	v.add(tokControl, "<|im_start|>", "<|im_end|>")
 	return v
+}
+
+// commonPieces bring ordinary English and code near a real tokenizer's rate, so that
+// recorded conversations fit the context. make_model.py splits text where none can cross.
+func commonPieces() []string {
+	pieces := append(words.List(), strings.Repeat(" ", 16))
+	for word := range strings.FieldsSeq(`the and that with for you this are was have from not can will your would which what there their
+		been were they them these those should could does into its has had but self def return import class none true false else elif
+		function parameters properties description string required arguments assistant user tools object python print error test
+		ing tion ation ment ent ers ess ted ter ate ally ity ive ous ble ance ence ies est ure ize con pro com pre res str int`) {
+		pieces = append(pieces, word, " "+word)
+	}
+	for _, class := range []string{"abcdefghijklmnopqrstuvwxyz", "0123456789", `"'(),.:[]{}=_-*/#\`} {
+		for _, a := range class {
+			for _, b := range class {
+				pieces = append(pieces, string(a)+string(b), " "+string(a)+string(b))
+			}
+		}
+	}
+	return pieces
 }
