@@ -80,6 +80,9 @@ func (r *runner) onBoot(ctx context.Context, pair, index int) (err error) {
 		return withLog(err, e)
 	}
 	boot := e.boot()
+	if boot.Answers, err = r.askAnswers(ctx, e); err != nil {
+		return withLog(err, e)
+	}
 	boot.Seq, boot.Pair, boot.Retries = r.bootSeq, pair, r.prepared.retries.Take()
 	if boot.Serveline.Simulated {
 		r.rehearsal.Store(true)

@@ -32,10 +32,12 @@ type Protocol struct {
 	// Model is the model of every arm that names none.
 	Model    string   `yaml:"model,omitempty"`
 	Workload Workload `yaml:"workload"`
-	// Arms are the configurations compared. The first is the baseline.
+	// Arms are the configurations measured, from one to eight. The first is the baseline.
 	Arms  []Arm `yaml:"arms"`
 	SLO   SLO   `yaml:"slo"`
 	Sweep Sweep `yaml:"sweep"`
+	// SameAnswers checks, on a few unscored requests, that the arms answer alike.
+	SameAnswers *SameAnswers `yaml:"same_answers,omitempty"`
 	// Scale is the pilot's record of how a shrunken workload compares with the trace at full length.
 	Scale *Scale `yaml:"scale,omitempty"`
 	// Cells is set for a shared-prompt bench, which reads only timeout and max_send_lag of the sweep.
@@ -96,6 +98,24 @@ type Workload struct {
 	// PromptToleranceTokens is how far below the plan an engine's prompt count
 	// may fall before the prompt counts as cut.
 	PromptToleranceTokens int `yaml:"prompt_tolerance_tokens"`
+	// MaxRequestTokens ends each recorded conversation before its first turn whose prompt and answer are estimated to be longer.
+	MaxRequestTokens int `yaml:"max_request_tokens,omitempty"`
+	// Route is "chat" or "completions". Left out, it is chat for recorded messages, and where a URL offers nothing else.
+	Route string `yaml:"route,omitempty"`
+	// Answers is "recorded", for the trace's lengths up to max_output_tokens, or "natural", where the model ends them.
+	// With neither key given it is "auto": recorded messages keep their lengths, and other traces are capped at 32 tokens.
+	Answers string `yaml:"answers,omitempty"`
+	// ExtraBody is added to every request.
+	ExtraBody *Body `yaml:"extra_body,omitempty" json:",omitempty"`
+	// Load is "rate", the default, or "users", who wait for each reply and then think.
+	Load string `yaml:"load,omitempty"`
+	// History is "recorded", the default, or "live", where a user's later turns carry this engine's own replies.
+	History string `yaml:"history,omitempty"`
+	// Think is the mean of the think times that are drawn where the trace has none, and MaxThink caps every one.
+	Think    time.Duration `yaml:"think,omitempty"`
+	MaxThink time.Duration `yaml:"max_think,omitempty"`
+	// ConversationHeader names a header that carries each conversation's id, for a router that keeps conversations on one server.
+	ConversationHeader string `yaml:"conversation_header,omitempty"`
 }
 
 // The cache settings of an arm.
@@ -143,6 +163,16 @@ type Arm struct {
 	Mounts []string `yaml:"mounts,omitempty"`
 	// APIKeyEnv names the environment variable that holds the engine's key.
 	APIKeyEnv string `yaml:"api_key_env,omitempty"`
+	// HeadersEnv gives more headers, each with the variable that holds its value.
+	HeadersEnv map[string]string `yaml:"headers_env,omitempty"`
+	// CAFile holds the certificates to trust for the URL: its issuer's, or the server's own.
+	CAFile string `yaml:"ca_file,omitempty"`
+	// ExtraBody is added to this arm's requests, over the workload's.
+	ExtraBody Body `yaml:"extra_body,omitempty"`
+	// KeepReuse is the share of the trace's reuse that this arm's prompts keep. Left out, it is 1.
+	KeepReuse *float64 `yaml:"keep_reuse,omitempty"`
+	// Candidate marks the arm that may be another build at each run. It has no pins, and each run records what it found.
+	Candidate bool `yaml:"candidate,omitempty"`
 	// BootTimeout bounds the wait for a live engine to become ready. Left out, it is 20 minutes.
 	BootTimeout time.Duration `yaml:"boot_timeout,omitempty"`
 	Pins        Pins          `yaml:"pins,omitempty"`
@@ -165,8 +195,10 @@ type Pins struct {
 type SLO struct {
 	TTFT time.Duration `yaml:"ttft"`
 	// TPOT limits the mean time per output token after the first.
-	TPOT       time.Duration `yaml:"tpot,omitempty"`
-	E2E        time.Duration `yaml:"e2e,omitempty"`
+	TPOT time.Duration `yaml:"tpot,omitempty"`
+	E2E  time.Duration `yaml:"e2e,omitempty"`
+	// Stall limits the longest gap between two tokens of an answer.
+	Stall      time.Duration `yaml:"stall,omitempty"`
 	Percentile float64       `yaml:"percentile"`
 }
 
@@ -174,6 +206,13 @@ type SLO struct {
 type Sweep struct {
 	Pairs    int     `yaml:"pairs"`
 	StartQPS float64 `yaml:"start_qps"`
+	// StartUsers and MaxUsers are start_qps and max_qps for a load of users. Left out, they are 8, and 64 times the start.
+	StartUsers int `yaml:"start_users,omitempty"`
+	MaxUsers   int `yaml:"max_users,omitempty"`
+	// Settle is how long a point of users runs unscored, once every user is under way. Left out, it is two mean think times.
+	Settle time.Duration `yaml:"settle,omitempty"`
+	// Precision ends the run before its last pair, once the ratio is known to within this share.
+	Precision float64 `yaml:"precision,omitempty"`
 	// Step is how closely a knee is bracketed, as a share, where latency does not show how far off it is.
 	Step float64 `yaml:"step"`
 	// MinQPS and MaxQPS end the search. Left out, they are an eighth of StartQPS and 32 times it.

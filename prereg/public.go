@@ -139,7 +139,7 @@ func remote(address string) []string {
 }
 
 // Secrets returns the protocol's private values, and the keys that its
-// api_key_env settings name, so that they can be kept out of other text too.
+// api_key_env and headers_env settings name, so that they can be kept out of other text too.
 func (d *Document) Secrets() []string {
 	tree, err := treeOf(d.Protocol)
 	if err != nil {
@@ -149,7 +149,7 @@ func (d *Document) Secrets() []string {
 	secrets := secretsOf(texts)
 	shapes := privacy.New()
 	for _, t := range texts {
-		if v := t.node.Value; (t.key == "api_key_env" || t.key == "token_env") && os.Getenv(v) != "" {
+		if v := t.node.Value; (t.key == "api_key_env" || t.key == "token_env" || t.section == "headers_env") && os.Getenv(v) != "" {
 			secrets = append(secrets, os.Getenv(v))
 		} else if t.key != "claim" && !namePath.MatchString(t.path) && shapes.Text(v) != v {
 			secrets = append(secrets, v)

@@ -52,12 +52,15 @@ func (p *Protocol) resolve(c *checker) {
 		c.want(len(p.Arms) >= 1 && len(p.Arms) <= 16, "arms", "must list from 1 to 16 arms; found %d", len(p.Arms))
 		p.resolveCells(c)
 	} else {
-		c.want(len(p.Arms) == 2, "arms", "must list two arms, the baseline first; found %d", len(p.Arms))
+		p.checkArmCount(c)
 		c.want(p.Cells == nil, "cells", "needs bench: %s", BenchSharedPrompt)
 		p.Workload.checkSweep(c)
 		p.Workload.checkTrace(c)
 	}
 	p.Workload.check(c)
+	p.resolveTraffic(c)
+	p.resolveUsers(c)
+	p.resolveSameAnswers(c)
 	p.SLO.check(c)
 	p.resolveSweep(c)
 	p.resolveByMethod(c)
@@ -76,10 +79,21 @@ func (p *Protocol) ResolvePoint() error {
 	p.Workload.Method = p.Method
 	p.Workload.checkTrace(c)
 	p.Workload.check(c)
+	p.resolveTraffic(c)
+	p.resolveUsers(c)
 	p.SLO.check(c)
 	p.resolveLimits(c)
 	p.resolveShards(c)
 	return c.err()
+}
+
+func (p *Protocol) checkArmCount(c *checker) {
+	const most = 8
+	if p.Method == version.Method1 || p.Bench != BenchSweep {
+		c.want(len(p.Arms) == 2, "arms", "must list two arms, the baseline first; found %d", len(p.Arms))
+		return
+	}
+	c.want(len(p.Arms) >= 1 && len(p.Arms) <= most, "arms", "must list from one to %d arms, the baseline first; found %d", most, len(p.Arms))
 }
 
 func (w Workload) checkSweep(c *checker) {
@@ -143,6 +157,7 @@ func (a Arm) check(c *checker, i int) {
 		}
 	}
 	a.checkFleet(c, i)
+	a.checkTraffic(c, i)
 	if a.PrefixCache != "" {
 		c.oneOf(key("prefix_cache"), a.PrefixCache, CacheOn, CacheOff, CacheDefeated)
 	}
@@ -168,6 +183,7 @@ func (s SLO) check(c *checker) {
 	c.want(s.TTFT > 0, "slo.ttft", "must be above zero")
 	c.want(s.TPOT > 0 || s.TPOT == 0 && !c.stated("slo.tpot"), "slo.tpot", "must be above zero")
 	c.want(s.E2E > 0 || s.E2E == 0 && !c.stated("slo.e2e"), "slo.e2e", "must be above zero")
+	c.want(s.Stall > 0 || s.Stall == 0 && !c.stated("slo.stall"), "slo.stall", "must be above zero")
 	c.between("slo.percentile", s.Percentile, 50, 100)
 }
 
@@ -195,6 +211,10 @@ func (p *Protocol) resolveSweep(c *checker) {
 	c.between("sweep.void_repeats", float64(s.VoidRepeats), 0, 20)
 	c.between("sweep.work_tolerance", s.WorkTolerance, 0, 1)
 	c.between("sweep.confidence", s.Confidence, 0.5, 0.999)
+	if s.Precision != 0 || c.stated("sweep.precision") {
+		c.between("sweep.precision", s.Precision, 0.001, 1)
+		c.want(p.Bench == BenchSweep && len(s.Ladder) == 0, "sweep.precision", "is read only by a search for knees, with no ladder")
+	}
 	p.resolveLimits(c)
 
 	c.want(p.Bench != BenchHitRate || len(s.Ladder) > 0, "sweep.ladder", "is required for a hit-rate run")

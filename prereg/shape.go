@@ -26,6 +26,7 @@ func (c *checker) shape(n *yaml.Node, t reflect.Type, path string) {
 		label = "the file"
 	}
 	switch kind := t.Kind(); {
+	case kind == reflect.Interface: // anything may stand there
 	case n.ShortTag() == "!!null":
 		c.add(n.Line, "%s has no value: give it one (an empty section is {}) or remove the key", label)
 	case kind == reflect.Struct || kind == reflect.Map:

@@ -38,7 +38,7 @@ func nodeOf(v reflect.Value) (n *yaml.Node, err error) {
 			return nil, fault.BadInput.Errorf("the value %q is not UTF-8 text", v)
 		}
 		return quotedIfNeeded(v.String()), nil
-	case reflect.Pointer:
+	case reflect.Pointer, reflect.Interface:
 		if v.IsNil() {
 			return n, n.Encode(nil)
 		}

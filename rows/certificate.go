@@ -43,6 +43,14 @@ type Certificate struct {
 	KneeRatioBound  *Bracket    `json:"knee_ratio_bound"`
 	Pairs           []PairRatio `json:"pairs"`
 	Arms            []Arm       `json:"arms"`
+	// Comparisons has each later arm's knee over the baseline's. Their intervals hold together. The first method has none.
+	Comparisons []Comparison `json:"comparisons,omitempty"`
+	// Ranking is set when every arm of several has a knee.
+	Ranking *Ranking `json:"ranking,omitempty"`
+	// SameAnswers is set when the protocol asks for that check.
+	SameAnswers *SameAnswers `json:"same_answers,omitempty"`
+	// HitPrice is set when three or more arms differ in keep_reuse alone.
+	HitPrice *HitPrice `json:"hit_price,omitempty"`
 	// Cells, Crossings and PrefixTokens are a shared-prompt bench's. PrefixTokens is set when all arms count alike.
 	Cells        []Cell     `json:"cells,omitempty"`
 	Crossings    []Crossing `json:"crossings,omitempty"`
@@ -86,6 +94,7 @@ type Certificate struct {
 	GitDirty         *bool     `json:"git_dirty"`
 	RunID            string    `json:"run_id"`
 	HostKind         string    `json:"host_kind"`
+	Processor        Text      `json:"processor,omitempty"`
 	ToolVersion      string    `json:"tool_version"`
 	ProvenanceSchema string    `json:"provenance_schema"`
 }
@@ -128,6 +137,38 @@ type Ratio struct {
 	LogSD *float64 `json:"log_sd"`
 	// Blocks is set when the interval is over that many stretches of time, each of several pairs.
 	Blocks int `json:"blocks,omitempty"`
+}
+
+// Comparison is one arm's knee over the baseline's. Lo and Hi are nil under three pairs.
+type Comparison struct {
+	Arm      string   `json:"arm"`
+	Baseline string   `json:"baseline"`
+	Estimate float64  `json:"estimate"`
+	Lo       *float64 `json:"lo"`
+	Hi       *float64 `json:"hi"`
+}
+
+// Ranking orders the arms by their knees.
+type Ranking struct {
+	// Order has the highest estimate first.
+	Order []string `json:"order"`
+	// MayBeBest is the arms that no other is clearly above. Best is set only when that leaves one.
+	MayBeBest []string `json:"may_be_best"`
+	Best      *string  `json:"best"`
+}
+
+// HitPrice is a straight line through the arms' engine time for a request, against their hit rates.
+type HitPrice struct {
+	// MsAtNoHits is the line at a hit rate of 0, and SavedMs how far it falls from there to a hit rate of 1.
+	MsAtNoHits float64  `json:"ms_at_no_hits"`
+	SavedMs    float64  `json:"saved_ms"`
+	Lo         *float64 `json:"lo"`
+	Hi         *float64 `json:"hi"`
+	// FromHitRate and ToHitRate are the range that was measured. The line says nothing outside it.
+	FromHitRate float64 `json:"from_hit_rate"`
+	ToHitRate   float64 `json:"to_hit_rate"`
+	// PromptTokens is the mean length of the requests that it is for.
+	PromptTokens float64 `json:"prompt_tokens"`
 }
 
 // Bracket holds a value between two ends. An end that is nil is open.
@@ -176,7 +217,10 @@ type Knee struct {
 // ArmKnee is an arm's knee over all pairs.
 type ArmKnee struct {
 	Estimate float64 `json:"estimate"`
-	// Unit is "requests/s".
+	// Lo and Hi are its interval, taken by itself. They are nil under three pairs.
+	Lo *float64 `json:"lo"`
+	Hi *float64 `json:"hi"`
+	// Unit is UnitRate or UnitUsers.
 	Unit string `json:"unit"`
 	// LimitedBy is "slo", "saturation" or "both".
 	LimitedBy string `json:"limited_by"`
@@ -186,7 +230,23 @@ type ArmKnee struct {
 	Lasts *bool `json:"lasts"`
 	// LongQPS is where the long points put the knee, when it did not last.
 	LongQPS *float64 `json:"long_qps,omitempty"`
+	// Limit is the part of the SLO that broke: "ttft", "tpot", "e2e", "stall" or "failures". It is left out at saturation.
+	Limit string `json:"limit,omitempty"`
+	// These are the work that is done at the knee, and UserTokensPerS the median speed of one answer there.
+	RequestsPerS     *float64 `json:"requests_per_s"`
+	PromptTokensPerS *float64 `json:"prompt_tokens_per_s"`
+	OutputTokensPerS *float64 `json:"output_tokens_per_s"`
+	UserTokensPerS   *float64 `json:"user_tokens_per_s"`
+	// These are for a million output tokens at the knee, with their prompts. They need a price or a card, and a Scale of 1.
+	USDPerMillionTokens *float64 `json:"usd_per_million_tokens"`
+	KWhPerMillionTokens *float64 `json:"kwh_per_million_tokens"`
 }
+
+// The units of a knee.
+const (
+	UnitRate  = "requests/s"
+	UnitUsers = "users"
+)
 
 // Arm sums up one arm over the pairs that count.
 type Arm struct {
@@ -196,7 +256,7 @@ type Arm struct {
 	// Serveline is the read-back of its first boot.
 	Serveline *Serveline `json:"serveline"`
 	Knees     []Knee     `json:"knees"`
-	// KneeQPS is the geometric mean of the knees' midpoints, when all were found.
+	// KneeQPS is the geometric mean of the knees' midpoints, when all were found. It is nil for a knee in users.
 	KneeQPS *float64 `json:"knee_qps"`
 	// Knee is the same figure with what limits it. The first method has none.
 	Knee       *ArmKnee `json:"knee,omitempty"`
@@ -206,6 +266,11 @@ type Arm struct {
 	OutputShare *float64 `json:"output_share"`
 	// Cache pools the arm's points in which every request completed.
 	Cache Cache `json:"cache"`
+	// Speculation pools its points that are not void.
+	Speculation *Speculation `json:"speculation,omitempty"`
+	// HitCurve is the oracle's under a load of users, and MeasuredCliff where the measured hit rate crossed the middle of its fall.
+	HitCurve      *HitCurve `json:"hit_curve,omitempty"`
+	MeasuredCliff *float64  `json:"measured_cliff,omitempty"`
 	// Fleet pools the same points, on an arm of several servers.
 	Fleet *Fleet `json:"fleet,omitempty"`
 	// Control says whether an arm without reuse showed none: "passed", "failed"

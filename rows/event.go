@@ -32,12 +32,14 @@ type Start struct {
 	// Amendments is how many amendments were in force.
 	Amendments int `json:"amendments"`
 	// Rehearsal is set when the run was asked to use the simulated engine.
-	Rehearsal   bool      `json:"rehearsal"`
-	ToolVersion string    `json:"tool_version"`
-	GitRev      *string   `json:"git_rev"`
-	GitDirty    *bool     `json:"git_dirty"`
-	HostKind    string    `json:"host_kind"`
-	Attempts    []Attempt `json:"attempts"`
+	Rehearsal   bool    `json:"rehearsal"`
+	ToolVersion string  `json:"tool_version"`
+	GitRev      *string `json:"git_rev"`
+	GitDirty    *bool   `json:"git_dirty"`
+	HostKind    string  `json:"host_kind"`
+	// Processor is the name of this machine's, where that is known.
+	Processor Text      `json:"processor,omitempty"`
+	Attempts  []Attempt `json:"attempts"`
 	// TornBytes of an unfinished write were moved to private/ before this start.
 	TornBytes int64 `json:"torn_bytes,omitempty"`
 }
@@ -71,9 +73,37 @@ type Workload struct {
 	// counts the blocks that lost their reuse to workload.reuse_cache_tokens.
 	AnswerScale   float64 `json:"answer_scale,omitempty"`
 	ThinnedBlocks int     `json:"thinned_blocks,omitempty"`
-	// Form is "token_ids" or "text".
-	Form  string `json:"form"`
-	Audit Audit  `json:"audit"`
+	// Form is "token_ids", "text" or FormMessages.
+	Form string `json:"form"`
+	// Route is "chat", and left out for completions.
+	Route string `json:"route,omitempty"`
+	// TurnsLeftOut were too long for workload.max_request_tokens, or came after one that was.
+	TurnsLeftOut int `json:"turns_left_out,omitempty"`
+	// Users is set under a load of users.
+	Users *UsersWorkload `json:"users,omitempty"`
+	Audit Audit          `json:"audit"`
+}
+
+// FormMessages is the user's own text. Its planned lengths, its ceiling and its audit are estimates.
+const FormMessages = "messages"
+
+// UsersWorkload describes the conversations that users play.
+type UsersWorkload struct {
+	Conversations int `json:"conversations"`
+	// Waits is how many lie between their turns. The trace gives no length for Drawn of them, and max_think shortens Capped.
+	Waits  int `json:"waits"`
+	Drawn  int `json:"drawn"`
+	Capped int `json:"capped"`
+	// MeanThinkS is their mean, as served.
+	MeanThinkS float64 `json:"mean_think_s"`
+}
+
+// HitCurve is the oracle's hit rate against the number of users, for one cache.
+type HitCurve struct {
+	Users    []int     `json:"users"`
+	HitRates []float64 `json:"hit_rates"`
+	// Cliff is where it has fallen halfway to its floor, or nil if it does not fall.
+	Cliff *float64 `json:"cliff"`
 }
 
 // Audit counts reuse on the trace's ids and again on the prompts to be sent.
@@ -101,6 +131,10 @@ type Boot struct {
 	Arm       string    `json:"arm"`
 	Serveline Serveline `json:"serveline"`
 	Probe     Probe     `json:"probe"`
+	// HitCurve is set on an arm's first boot under a load of users, if the size of its cache is known.
+	HitCurve *HitCurve `json:"hit_curve,omitempty"`
+	// Answers is set on a boot that was asked the questions of same_answers.
+	Answers *Answers `json:"answers,omitempty"`
 	// Cards is how many cards the engine is on. It is left out when that is not known.
 	Cards int `json:"cards,omitempty"`
 	// Retries counts what was tried again since the row before. It is left out when nothing was.
@@ -137,6 +171,13 @@ type Serveline struct {
 	ModelDigest *Text `json:"model_digest"`
 	// FixedOutput is set when the engine can ignore EOS.
 	FixedOutput bool `json:"fixed_output"`
+	// Route is "chat", and left out for completions. TextOnly is set when the server refuses the token ids that its kind takes.
+	Route    string `json:"route,omitempty"`
+	TextOnly bool   `json:"text_only,omitempty"`
+	// Replicated is set when several servers answer at its URL, so that no counters can be read.
+	Replicated bool `json:"replicated,omitempty"`
+	// Speculative is set when it is known to decode with a draft.
+	Speculative bool `json:"speculative,omitempty"`
 	// CachePolicy names the oracle's model of this engine's cache, if it has one.
 	CachePolicy string `json:"cache_policy,omitempty"`
 }

@@ -27,8 +27,10 @@ type Point struct {
 	Arm  string `json:"arm"`
 	Boot int    `json:"boot"`
 	// Rung is the rate's place on its pair's ladder.
-	Rung           int       `json:"rung"`
-	OfferedQPS     float64   `json:"offered_qps"`
+	Rung       int     `json:"rung"`
+	OfferedQPS float64 `json:"offered_qps"`
+	// Users is the load of a point of users. Its offered_qps is then 0, and achieved_qps the rate that they came to.
+	Users          int       `json:"users,omitempty"`
 	StartedUTC     time.Time `json:"started_utc"`
 	Salt           string    `json:"salt"`
 	ProtocolSHA256 string    `json:"protocol_sha256,omitempty"`
@@ -43,6 +45,8 @@ type Observed struct {
 	Planned int `json:"planned"`
 	// Concurrency is set on a closed-loop point, whose offered rate is what the engine let through.
 	Concurrency int `json:"concurrency,omitempty"`
+	// Users is set on a point of users. Planned is then the turns to be scored, and more are sent around them.
+	Users *UsersPoint `json:"users,omitempty"`
 	// Purpose is "saturation" or "confirmation" on a point of a sweep that is not one of its search.
 	Purpose string `json:"purpose,omitempty"`
 	// Repeat is set on a point that repeats one whose requests were turned away. If they are again, it fails.
@@ -70,6 +74,13 @@ type Observed struct {
 	Aftermath *Aftermath `json:"aftermath,omitempty"`
 	// Faults are those that were seen during the point, and then those that follow from Aftermath and the counters.
 	Faults []Fault `json:"faults"`
+}
+
+// UsersPoint is the plan of a point of users.
+type UsersPoint struct {
+	Count int `json:"count"`
+	// Scoring begins SettleMs after the last user's opening turn has ended.
+	SettleMs float64 `json:"settle_ms"`
 }
 
 // Retries counts further tries of what is not measured. A measured request is never sent twice.
@@ -128,6 +139,13 @@ type Counters struct {
 	// FirstTokenSeconds sums the engine's own time to the first token, over FirstTokens requests.
 	FirstTokenSeconds *float64 `json:"first_token_seconds"`
 	FirstTokens       *float64 `json:"first_tokens"`
+	// QueueSeconds and PrefillSeconds sum those spans over TimedRequests requests.
+	QueueSeconds   *float64 `json:"queue_seconds,omitempty"`
+	PrefillSeconds *float64 `json:"prefill_seconds,omitempty"`
+	TimedRequests  *float64 `json:"timed_requests,omitempty"`
+	// DraftedTokens and AcceptedTokens are set on an engine that decodes speculatively.
+	DraftedTokens  *float64 `json:"drafted_tokens,omitempty"`
+	AcceptedTokens *float64 `json:"accepted_tokens,omitempty"`
 	// InFlight is the requests running or waiting.
 	InFlight *float64 `json:"in_flight"`
 	// ProcessStartUnix changes when the engine restarts.
@@ -192,6 +210,16 @@ type Judged struct {
 	TTFTMs      Quantiles `json:"ttft_ms"`
 	TPOTMs      Quantiles `json:"tpot_ms"`
 	E2EMs       Quantiles `json:"e2e_ms"`
+	// StallMs is of each scored answer's longest gap, which may be longer by up to StallResolutionMs. The first method has neither.
+	StallMs           *Quantiles `json:"stall_ms,omitempty"`
+	StallResolutionMs *float64   `json:"stall_resolution_ms,omitempty"`
+	// QueueMs and PrefillMs are the engine's own mean times for a request, where it tells them.
+	QueueMs   *float64 `json:"queue_ms,omitempty"`
+	PrefillMs *float64 `json:"prefill_ms,omitempty"`
+	// Speculation is set when the engine counted drafted tokens.
+	Speculation *Speculation `json:"speculation,omitempty"`
+	// Conversations is set on a point of users.
+	Conversations *Conversations `json:"conversations,omitempty"`
 	// SendLagMs and ReadLagMs are the instrument's own error: how late it sent, and how late it can have timed a reply.
 	SendLagMs Quantiles `json:"send_lag_ms"`
 	ReadLagMs Quantiles `json:"read_lag_ms"`
@@ -221,6 +249,25 @@ type Judged struct {
 	JoulesPerToken   *float64 `json:"joules_per_token"`
 	// Flags are short ids, such as "stopped_early".
 	Flags []string `json:"flags"`
+}
+
+// Speculation is how much of a draft model's work was kept.
+type Speculation struct {
+	DraftedTokens  int     `json:"drafted_tokens"`
+	AcceptedTokens int     `json:"accepted_tokens"`
+	Acceptance     float64 `json:"acceptance"`
+}
+
+// Conversations counts what became of the conversations of a point of users.
+type Conversations struct {
+	Begun int `json:"begun"`
+	// Abandoned were left when a turn failed. Their users thought, and began another.
+	Abandoned int `json:"abandoned"`
+	// ThinksCapped is the waits that max_think shortened.
+	ThinksCapped int `json:"thinks_capped"`
+	// ScoredS is how long scoring lasted, and HitRate that of the scored turns alone.
+	ScoredS float64  `json:"scored_s"`
+	HitRate *float64 `json:"hit_rate"`
 }
 
 // Quantiles are nearest-rank percentiles.

@@ -21,8 +21,27 @@ type Probe struct {
 	IdleTTFTMs       float64 `json:"idle_ttft_ms"`
 	// IdleRequestMs is how long a request of average size takes with no load. Format 1 has none.
 	IdleRequestMs float64 `json:"idle_request_ms,omitempty"`
+	// NoCounts is set on an engine whose replies count no tokens.
+	NoCounts bool `json:"no_counts,omitempty"`
+	// FreshCachedTokens is set when a prompt that nothing had sent read as mostly cached. The engine's count is then no hit.
+	FreshCachedTokens int `json:"fresh_cached_tokens,omitempty"`
+	// Recorded is set on a boot that is sent recorded messages.
+	Recorded *RecordedProbe `json:"recorded,omitempty"`
 	// Prefix is set on a boot of a bench that has a shared prompt.
 	Prefix *PrefixProbe `json:"prefix,omitempty"`
+}
+
+// RecordedProbe is what an engine made of the user's own text.
+type RecordedProbe struct {
+	// TokensPerEstimate is its count over the planned one, and TemplateTokens what its template adds to a request with tools.
+	TokensPerEstimate float64 `json:"tokens_per_estimate"`
+	TemplateTokens    int     `json:"template_tokens"`
+	// LongestTokens is its count of the longest request, which it was shown to take whole.
+	LongestTokens int `json:"longest_tokens,omitempty"`
+	// ColdCachedTokens is the hit on a request that had just been sent with another salt.
+	ColdCachedTokens *int `json:"cold_cached_tokens"`
+	// KeptShare is the least share of a turn's prompt that the next turn found cached. A template that rewrites history lowers it.
+	KeptShare *float64 `json:"kept_share"`
 }
 
 // Counted returns the least and the most tokens that the engine can count in
@@ -30,9 +49,14 @@ type Probe struct {
 //
 // With a tokenizer that splits no word the two are equal. Otherwise the extra
 // tokens are a sum of independent draws, and the range is six standard
-// deviations each way if no word splits into more than three.
+// deviations each way if no word splits into more than three. The planned tokens
+// of recorded messages are only an estimate, and their range is wide.
 func (p Probe) Counted(planned int) (least, most float64) {
 	n := float64(planned)
+	if r := p.Recorded; r != nil {
+		const factor = 3
+		return n * r.TokensPerEstimate / factor, float64(r.TemplateTokens) + n*r.TokensPerEstimate*factor
+	}
 	mean := n * p.TokensPerWord
 	spread := 6 * math.Sqrt(2*n*math.Abs(p.TokensPerWord-1))
 	least = mean - spread

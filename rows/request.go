@@ -31,7 +31,7 @@ type Request struct {
 	PlannedMs float64  `json:"planned_ms"`
 	SendLagMs float64  `json:"send_lag_ms"`
 	TTFTMs    *float64 `json:"ttft_ms"`
-	// EndMs is when the reply ended, well or badly.
+	// EndMs is when the last token came, or when the request failed.
 	EndMs float64 `json:"end_ms"`
 	// ReadLagMs is the most by which the client can have timed the reply late.
 	ReadLagMs *float64 `json:"read_lag_ms"`
@@ -52,6 +52,10 @@ type Request struct {
 	ReasoningTokens *int `json:"reasoning_tokens,omitempty"`
 	// Server is the engine's own clock, where it reports one.
 	Server *ServerClock `json:"server_ms,omitempty"`
+	// Stream is how the answer's tokens came. It is left out when none did.
+	Stream *Stream `json:"stream,omitempty"`
+	// Turn is set on a recorded message, and under a load of users.
+	Turn *Turn `json:"turn,omitempty"`
 
 	Outcome string `json:"outcome"`
 	// Status is the HTTP status of a request whose Outcome is HTTPStatus.
@@ -60,6 +64,41 @@ type Request struct {
 	Finish string `json:"finish,omitempty"`
 	// Empty is set on an answer that finished with no text.
 	Empty bool `json:"empty,omitempty"`
+}
+
+// Stream is how an answer's tokens came.
+type Stream struct {
+	// Events is how many held text, reasoning or a tool call, and Together how many more came at the same moment as the first.
+	Events   int `json:"events"`
+	Together int `json:"together,omitempty"`
+	// StallMs is the longest gap between two of them. The real one may be longer by up to
+	// ResolutionMs, where several were read at once. An answer of one event has no gap.
+	StallMs      float64 `json:"stall_ms,omitempty"`
+	ResolutionMs float64 `json:"resolution_ms,omitempty"`
+	// Hidden counts the tokens that came before the first to show, and so make its TTFT late.
+	Hidden int `json:"hidden,omitempty"`
+	// Drafted and Accepted are the engine's counts of speculative tokens, where a reply has them.
+	Drafted  int `json:"drafted,omitempty"`
+	Accepted int `json:"accepted,omitempty"`
+}
+
+// Turn places a request in its conversation.
+type Turn struct {
+	// Digest identifies a recorded request's text. Only someone who has the whole slice can compute it.
+	Digest string `json:"digest,omitempty"`
+	// User counts from 1, and is left out under a rate. Play counts that user's conversations from 0, and Place is the turn's in that one.
+	User  int `json:"user,omitempty"`
+	Play  int `json:"play,omitempty"`
+	Place int `json:"place,omitempty"`
+	// Opening marks the unscored turn with which a user fills the cache.
+	Opening bool `json:"opening,omitempty"`
+	// After holds the places of the turns that it waited for. They are of the play before if it is the first of its own.
+	After *[]int `json:"after,omitempty"`
+	// ThinkMs is the wait from the close of the last of those, and Capped is set if max_think shortened it.
+	ThinkMs float64 `json:"think_ms,omitempty"`
+	Capped  bool    `json:"capped,omitempty"`
+	// CloseMs is when the reply's stream closed, from the planned time.
+	CloseMs float64 `json:"close_ms,omitempty"`
 }
 
 // FinishRepeat is an answer that Ollama cut short because it repeated one token. Ollama then gives

@@ -29,6 +29,7 @@ func Certify(p *prereg.Protocol, gaps map[string]string, run rows.Run) rows.Cert
 	}
 	f := facts{protocol: p, run: run, standing: standing, gaps: gaps, certificate: &c}
 	c.Flags = commonFlags(f)
+	concludeAnswers(f)
 	questionOf(p).conclude(f)
 	concludeCards(f)
 	c.DoesNotProveCodes, c.Writeup = caveats(f), writeup(p.Writeup, &c)
@@ -53,7 +54,7 @@ func provenance(p *prereg.Protocol, run rows.Run) rows.Certificate {
 		Exploratory: first.SealSHA256 == nil, ProtocolSHA256: first.ProtocolSHA256, SealSHA256: first.SealSHA256,
 		Resumes: len(starts) - 1, Attempts: append([]rows.Attempt{}, last.Attempts...),
 		StartedUTC: run.Events[0].UTC, GeneratedUTC: run.Events[len(run.Events)-1].UTC, Hours: worked(run).Hours(),
-		GitRev: first.GitRev, GitDirty: first.GitDirty, RunID: first.RunID, HostKind: first.HostKind,
+		GitRev: first.GitRev, GitDirty: first.GitDirty, RunID: first.RunID, HostKind: first.HostKind, Processor: first.Processor,
 		ToolVersion: first.ToolVersion, ProvenanceSchema: rows.ProvenanceSchema,
 	}
 	c.Rehearsal = first.Rehearsal || slices.ContainsFunc(run.Boots(), func(b rows.Boot) bool { return b.Serveline.Simulated })

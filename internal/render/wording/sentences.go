@@ -1,7 +1,17 @@
 package wording
 
+import "maps"
+
 // current is this build's sentence for each code. Any of them may be reworded, and no stored run minds.
 func current() table {
+	t := runSentences()
+	for _, more := range []table{trafficSentences(), answerSentences()} {
+		maps.Copy(t, more)
+	}
+	return t
+}
+
+func runSentences() table {
 	return table{
 		"flag.bridge_collision":           "Cache hits were above what the prompts allow, so the result is not evidence about this workload.",
 		"flag.control_failed":             "An arm that should reuse nothing showed cache hits.",

@@ -1,0 +1,3 @@
+package wording
+
+func answerSentences() table { return table{} }
