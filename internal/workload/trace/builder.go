@@ -17,6 +17,11 @@ const (
 	formatBurstGPT = "burstgpt"
 	formatCSV      = "csv"
 	formatJSON     = "json"
+
+	formatShareGPT   = "sharegpt"
+	formatMessages   = "messages"
+	formatRequestLog = "request-log"
+	formatAgentLog   = "agent-log"
 )
 
 // A record is one request as a parser found it.
@@ -33,7 +38,9 @@ type record struct {
 	scope         uint32   // names mean nothing outside their scope
 	// A request belongs to its session, or else to the conversation of its parent chat.
 	session, chat, parent uint64
-	nullParent            bool // parent_chat_id is there and empty, as on a first turn
+	nullParent            bool     // parent_chat_id is there and empty, as on a first turn
+	after                 []uint64 // the chats that a WEKA request waits for
+	think                 pause
 }
 
 // A builder takes records from any parser and makes a Slice.
@@ -58,6 +65,11 @@ type builder struct {
 	chats   map[uint64]uint64 // chat to parent chat, or to itself
 	chatIDs []uint64          // for each entry, when sampling conversations
 	watched map[uint64]bool   // names of the first blocks; nil once one has come twice
+	marks   []mark
+
+	chat   *chatLog // set if the trace is one of recorded messages
+	keeper *keeper
+	arrays int // JSON arrays begun
 }
 
 func newBuilder(o Options) *builder {
@@ -141,7 +153,7 @@ func (b *builder) keep(r *record) error {
 	if !r.has.all(fieldOutput) {
 		r.output = 1
 	}
-	b.entries = push(b.entries, entry{at: r.at.value, input: uint32(r.input), output: uint32(r.output), path: p})
+	b.entries = push(b.entries, entry{at: r.at.value, input: uint32(r.input), output: uint32(r.output), path: p, mark: b.addMark(r)})
 	return nil
 }
 
@@ -187,6 +199,9 @@ func (b *builder) watch(r *record, fresh []uint64) {
 }
 
 func (b *builder) finish() (*Slice, error) {
+	if b.chat != nil {
+		return b.finishChat()
+	}
 	if b.count == 0 {
 		return nil, errors.New("it holds no requests")
 	}
@@ -213,6 +228,7 @@ func (b *builder) finish() (*Slice, error) {
 		b.note("The trace has no output lengths, so each request asks for 1 token. If it has them under another name, use %s.", fieldAdvice(fieldOutput))
 	}
 	b.labelChats()
+	s.marks = b.finishMarks()
 	sorted := s.HasTimes && b.clock.backwards > 0
 	if sorted {
 		slices.SortStableFunc(s.entries, func(x, y entry) int { return cmp.Compare(x.at, y.at) })
@@ -228,17 +244,22 @@ func (b *builder) finish() (*Slice, error) {
 		s.HasIDs, s.BlockTokens = false, 0
 		b.note("No request in the slice has a block id, so its reuse is unknown.")
 	}
+	s.Notes, s.Cautions = b.notes, b.cautions
+	return s, s.startClock(unit)
+}
+
+// startClock turns the file's times into microseconds from the first request.
+func (s *Slice) startClock(u unit) error {
 	start := s.entries[0].at
 	for i := range s.entries {
-		at := math.Round((s.entries[i].at - start) * unit.micros)
-		if unit == days() {
+		at := math.Round((s.entries[i].at - start) * u.micros)
+		if u == days() {
 			at = math.Round(at/1000) * 1000 // a spreadsheet keeps milliseconds, and the rest is rounding
 		}
 		if at > maxYears*365*24*3600e6 {
-			return nil, fmt.Errorf("read in %s, its times span more than %d years; mend the timestamps or set the time unit", unit.name, maxYears)
+			return fmt.Errorf("read in %s, its times span more than %d years; mend the timestamps or set the time unit", u.name, maxYears)
 		}
 		s.entries[i].at = at
 	}
-	s.Notes, s.Cautions = b.notes, b.cautions
-	return s, nil
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -98,6 +99,8 @@ func (r *record) set(f fieldSet, label, text string) (err error) {
 		r.output, err = parseCount(text)
 	case fieldBlockSize:
 		r.blockTokens, err = parseCount(text)
+	case fieldDelay:
+		r.think = parseWait(text, time.Millisecond)
 	case fieldSession:
 		r.session = labelName(text)
 	case fieldChat:

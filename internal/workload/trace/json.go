@@ -32,12 +32,12 @@ func (b *builder) readJSON(w *window) error {
 		case err != nil:
 			return atLine(w.line, err)
 		case c == '[' && arrayLine == 0:
-			arrayLine = w.line
+			arrayLine, b.arrays = w.line, b.arrays+1
 			w.skip(1)
 		case c == ']' && arrayLine > 0:
 			arrayLine = 0
 			w.skip(1)
-		case c == ',' && b.count > 0:
+		case c == ',' && (b.count > 0 || b.chat != nil):
 			w.skip(1)
 		case c == '{':
 			r = record{line: w.line, names: r.names[:0]}
@@ -49,6 +49,8 @@ func (b *builder) readJSON(w *window) error {
 			if err := w.skipLine(); err != nil {
 				return atLine(w.line, err)
 			}
+		case b.chat != nil || b.count == 0 && mayHoldMessages(w.data):
+			return atLine(w.line, errors.New("found something other than a JSON object where a record should start; mend or remove it"))
 		default:
 			return atLine(w.line, fmt.Errorf("found %s where a request should start; a request looks like %s", excerpt(w.data), exampleLine))
 		}
@@ -57,7 +59,8 @@ func (b *builder) readJSON(w *window) error {
 
 func (b *builder) readObject(w *window, fast *fastParser, r *record) error {
 	w.want(32 << 10)
-	if n := fast.parse(w.data, r); n > 0 {
+	// A line with no prompt length may be a recorded message.
+	if n := fast.parse(w.data, r); n > 0 && b.chat == nil && r.has.all(fieldInput) {
 		w.data = w.data[n:] // it holds no line break
 		return b.addJSON(r)
 	}
@@ -71,6 +74,10 @@ func (b *builder) readObject(w *window, fast *fastParser, r *record) error {
 		return err
 	}
 	w.skip(len(text))
+	if isChat, err := b.addChatRecord(o, r.line); isChat {
+		w.private = true
+		return err
+	}
 	if !b.options.Method1 {
 		if isFrame, err := b.addFrame(o, r.line); isFrame {
 			return err
@@ -113,11 +120,17 @@ func syntaxError(w *window) error {
 	if below := bytes.Count(w.data[:at], []byte("\n")); below > 0 {
 		where = fmt.Sprintf(" on line %d", w.line+below)
 	}
+	if w.private || mayHoldMessages(w.data) {
+		column := at - bytes.LastIndexByte(w.data[:at], '\n')
+		return fmt.Errorf("the record that starts here is not valid JSON, at byte %d%s; mend or remove it", column, where)
+	}
 	return fmt.Errorf("the record that starts here is not valid JSON: %w, at %s%s; mend or remove it", syntax, excerpt(w.data[at:]), where)
 }
 
 func (b *builder) addJSON(r *record) error {
 	switch {
+	case b.chat != nil:
+		return errMixedWithMessages
 	case b.format == formatWEKA:
 		return errors.New("a lone request follows WEKA conversations; keep one format in a trace")
 	case b.format != "":
@@ -136,10 +149,14 @@ func (b *builder) addItem(item object, err error, i int, r record) error {
 	if i == maxItems && !b.options.Method1 { // whose one name is too long for many more to fit
 		return fmt.Errorf("one object holds more than %d requests, the limit; write one request a line", maxItems)
 	}
+	isChat := false
 	if err == nil {
+		isChat, err = b.addChatRecord(item, r.line)
+	}
+	if err == nil && !isChat {
 		err = b.fill(item, &r)
 	}
-	if err == nil {
+	if err == nil && !isChat {
 		err = b.addJSON(&r)
 	}
 	if err != nil {

@@ -7,15 +7,17 @@ const (
 
 	maxTokens     = 1 << 30 // in one prompt or answer
 	maxRequests   = 100_000_000
-	maxBlocks     = 1 << 28 // distinct
-	maxIDs        = 1 << 22 // in one request, and so the cells in a row
-	maxKeys       = 1 << 17 // in one object
-	maxItems      = 1 << 21 // requests in one JSON object
-	maxJoined     = 1 << 26 // blocks that Load spells out for turns that the file gives without them
-	maxTurns      = 1 << 19 // in one WEKA conversation
-	maxValueBytes = 1000    // of a number or a date
-	maxNesting    = 32      // of WEKA agents
-	maxYears      = 100     // from the first request to the last
+	maxBlocks     = 1 << 28  // distinct
+	maxIDs        = 1 << 22  // in one request, and so the cells in a row
+	maxKeys       = 1 << 17  // in one object
+	maxItems      = 1 << 21  // requests in one JSON object
+	maxJoined     = 1 << 26  // blocks that Load spells out for turns that the file gives without them
+	maxTurns      = 1 << 19  // in one WEKA conversation
+	maxValueBytes = 1000     // of a number or a date
+	maxNesting    = 32       // of WEKA agents
+	maxRunning    = 1000     // WEKA agents that run beside one parent; with more, it waits for them
+	maxKept       = 32 << 20 // bytes of text that Load holds before it knows the slice, where it can read the file again
+	maxYears      = 100      // from the first request to the last
 )
 
 // sizeLimits bound the text of a trace. They are a value so that tests can

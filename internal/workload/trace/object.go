@@ -20,8 +20,11 @@ type nesting struct {
 
 // end returns the place after the string, array or object, or -1 if it goes on past data.
 func (n *nesting) end(data []byte) int {
-	for i, c := range data {
-		switch {
+	for i := 0; i < len(data); i++ {
+		for n.inString && !n.escaped && i < len(data)-1 && data[i] != '"' && data[i] != '\\' { // most of a recorded message
+			i++
+		}
+		switch c := data[i]; {
 		case n.escaped:
 			n.escaped = false
 			continue

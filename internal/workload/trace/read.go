@@ -19,10 +19,15 @@ const (
 
 // Read is Load for traces of any size: it returns the slice in compact form.
 func Read(ctx context.Context, name string, o Options) (*Slice, error) {
+	return read(ctx, name, o, nil)
+}
+
+func read(ctx context.Context, name string, o Options, k *keeper) (*Slice, error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
 	b := newBuilder(o)
+	b.keeper = k
 	err := b.readNamed(ctx, name)
 	var s *Slice
 	if err == nil {
@@ -150,7 +155,11 @@ func (b *builder) readStream(ctx context.Context, r io.Reader) error {
 	case startsJSON(w):
 		return b.readJSON(w)
 	}
-	return b.readCSV(w)
+	private := mayHoldMessages(w.data)
+	if err = b.readCSV(w); err != nil && private && b.count == 0 && ctx.Err() == nil {
+		return errors.New("it seems to hold recorded messages, but does not start with JSON; write a JSON array, or one JSON object a line")
+	}
+	return err
 }
 
 // startsJSON looks past comments for an object, or for an array that is not a

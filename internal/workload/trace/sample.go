@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 )
@@ -35,7 +36,10 @@ func (b *builder) sampleConversations(s *Slice, want int) error {
 		if !s.HasIDs {
 			return errors.New("it has neither block ids nor session ids, so its conversations are unknown; sample the first requests instead")
 		}
-		s.inferConversations()
+		for i, label := range inferLabels(s.All(), s.tree.blocks) {
+			s.entries[i].conversation = label
+		}
+		s.labelled = true
 		source = "inferred from shared prefixes"
 	}
 	var sizes []int
@@ -90,9 +94,6 @@ func (b *builder) addChat(r *record) {
 		b.chatIDs = append(b.chatIDs, r.session)
 	case r.has.all(fieldChat):
 		b.chatIDs = append(b.chatIDs, r.chat)
-		if r.has.all(fieldParent) && int64(r.parent) != -1 { // Bailian's mark for a first turn
-			b.chats[b.rootChat(r.chat)] = b.rootChat(r.parent)
-		}
 	}
 }
 
@@ -123,15 +124,15 @@ func (b *builder) labelChats() {
 	}
 }
 
-// inferConversations labels each request by its first block after the preamble.
+// inferLabels labels each request by its first block after the preamble.
 // The preamble, a system prompt in practice, is what all requests share, or ends
 // at the last block from which many different continuations leave.
-func (s *Slice) inferConversations() {
+func inferLabels(requests iter.Seq[Request], distinct uint32) (labels []uint32) {
 	const many = 8
-	children := make([]uint8, s.tree.blocks)
-	seen := make([]bool, s.tree.blocks)
+	children := make([]uint8, distinct)
+	seen := make([]bool, distinct)
 	var common []uint32
-	for r := range s.All() {
+	for r := range requests {
 		if common == nil && len(r.Blocks) > 0 {
 			common = slices.Clone(r.Blocks)
 		}
@@ -145,16 +146,16 @@ func (s *Slice) inferConversations() {
 			seen[id] = true
 		}
 	}
-	i := 0
-	for r := range s.All() {
+	for r := range requests {
 		own := len(r.Blocks)
 		for own > len(common) && children[r.Blocks[own-1]] < many {
 			own--
 		}
-		s.entries[i].conversation = s.tree.blocks + uint32(i) // all preamble: a conversation of its own
+		label := distinct + uint32(len(labels)) // all preamble: a conversation of its own
 		if own < len(r.Blocks) {
-			s.entries[i].conversation = r.Blocks[own]
+			label = r.Blocks[own]
 		}
-		i++
+		labels = append(labels, label)
 	}
+	return labels
 }

@@ -1,7 +1,9 @@
 package trace
 
 import (
+	"fmt"
 	"iter"
+	"slices"
 	"time"
 )
 
@@ -16,10 +18,23 @@ type Slice struct {
 	Format      string
 	Notes       []string
 	Cautions    []string
+	// Estimated is set where lengths and blocks are guessed from recorded messages.
+	Estimated bool
 
 	tree    *tree
 	entries []entry
 	joined  bool // some turns were given their history, so a small file may hold very many blocks
+
+	marks        []mark
+	labelled     bool // the entries have their inferred conversations
+	text         *sliceText
+	turnsLeftOut int
+}
+
+// sliceText is what a slice of recorded messages knows beyond its entries. The text itself is not kept.
+type sliceText struct {
+	digest string
+	thinks []pause
 }
 
 // An entry is what is kept of one request.
@@ -27,7 +42,8 @@ type entry struct {
 	at            float64 // in the file's unit while reading, then whole microseconds
 	input, output uint32
 	path          path
-	conversation  uint32 // set only when sampling by it
+	conversation  uint32 // set only for recorded messages, and when sampling by it
+	mark          uint32 // its place in marks, from 1
 }
 
 // Len is the number of requests.
@@ -53,21 +69,58 @@ func (s *Slice) All() iter.Seq[Request] {
 }
 
 // Digest equals the Digest of the same slice as a Trace.
-func (s *Slice) Digest() string { return digest(s.BlockTokens, s.All()) }
+func (s *Slice) Digest() string {
+	if s.text != nil {
+		return s.text.digest
+	}
+	return digest(s.BlockTokens, s.All())
+}
+
+// Trace spells the slice out, without any text. Requests share their blocks' memory where one begins with all of another.
+func (s *Slice) Trace() (*Trace, error) {
+	t := &Trace{
+		Requests: make([]Request, s.Len()), TurnsLeftOut: s.turnsLeftOut, tree: s.tree, paths: make([]path, s.Len()),
+		BlockTokens: s.BlockTokens, HasIDs: s.HasIDs, HasTimes: s.HasTimes, Format: s.Format, Notes: s.Notes, Cautions: s.Cautions,
+	}
+	blocks := 0
+	for i, e := range s.entries {
+		t.paths[i], blocks = e.path, blocks+int(e.path.length)
+	}
+	if s.joined && blocks > maxJoined {
+		return nil, fmt.Errorf("with their history, its turns have %d blocks, over the limit of %d; take fewer requests", blocks, maxJoined)
+	}
+	for i, ids := range s.tree.expandAll(t.paths) {
+		t.Requests[i] = Request{At: s.At(i), InputTokens: int(s.entries[i].input), OutputTokens: int(s.entries[i].output), Blocks: ids}
+	}
+	if t.conversations = s.conversations(); s.text == nil {
+		t.tree, t.paths = nil, nil
+	}
+	return t, nil
+}
 
 // renumber restores dense ids in order of first appearance after requests were
-// reordered or dropped.
+// reordered or dropped. It visits each run once, and no single block.
 func (s *Slice) renumber() {
-	fresh := newTree()
-	var ids []uint32
-	var names []uint64
+	old, fresh := s.tree, &tree{}
+	reached := make([]path, len(old.runs)) // the furthest block of each old run that has a new id
+	var pending []path
 	for i := range s.entries {
-		ids, names = s.tree.expand(s.entries[i].path, ids), names[:0]
-		for _, id := range ids {
-			names = append(names, uint64(id))
+		p := s.entries[i].path
+		for pending = pending[:0]; p.length > 0 && reached[p.run].length == 0; p = old.runs[p.run].parent {
+			pending = append(pending, p)
 		}
-		s.entries[i].path, _ = fresh.add(0, names)
+		var at path
+		if p.length > 0 {
+			at = reached[p.run]
+			if at = fresh.extend(at, min(at.length, p.length), p.length); at.length > reached[p.run].length {
+				reached[p.run] = at
+			}
+		}
+		for _, p := range slices.Backward(pending) {
+			at = fresh.extend(at, at.length, p.length)
+			reached[p.run] = at
+		}
+		s.entries[i].path = at
 	}
-	fresh.freeze()
 	s.tree = fresh
 }

@@ -29,7 +29,7 @@ type Request struct {
 	InputTokens  int
 	OutputTokens int
 	// Blocks are dense ids from 0 in order of first appearance. They are
-	// chained: an equal id means an equal whole prefix.
+	// chained: an equal id means an equal whole prefix. Requests may share them, so they must not be changed.
 	Blocks []uint32
 }
 
@@ -43,6 +43,14 @@ type Trace struct {
 	Notes       []string // the size and unit used, and anything sorted or left out
 	// Cautions are those of the notes that doubt the reading.
 	Cautions []string
+	// TurnsLeftOut counts the turns that Options.MaxTokens took from the slice's conversations.
+	TurnsLeftOut int `json:",omitempty"`
+
+	conversations []Conversation // nil if they are to be inferred
+	// Only for recorded messages.
+	text  *recorded
+	tree  *tree
+	paths []path
 }
 
 // The ways to choose Options.Requests requests.
@@ -59,6 +67,9 @@ type Options struct {
 	MinTurns    int    // for SampleConversations: leave out shorter conversations
 	BlockTokens int    // overrides the trace's own block size
 	TimeUnit    string // "", "s", "ms", "us", "ns" or "d"
+	// MaxTokens, unless 0, ends each conversation of recorded messages before its first turn whose
+	// estimated prompt and answer are longer. It does nothing to other traces.
+	MaxTokens int
 	// Fields gives the file's own name for a field, such as n_in for input_length. A nested key is written with dots.
 	Fields map[string]string
 	// Method1 reads the trace as the first method did, with a caution where that is wrong.
@@ -75,6 +86,8 @@ func (o Options) check() error {
 	switch {
 	case o.Requests < 0:
 		return fmt.Errorf("the request count is %d; give a positive number, or 0 for all", o.Requests)
+	case o.MaxTokens < 0:
+		return fmt.Errorf("the most tokens in a turn is given as %d; give a positive number, or 0 for no limit", o.MaxTokens)
 	case o.BlockTokens < 0 || o.BlockTokens > MaxBlockTokens:
 		return fmt.Errorf("the trace's block size is given as %d; give 1 to %d tokens", o.BlockTokens, MaxBlockTokens)
 	case o.Sample != "" && o.Sample != SampleFirst && o.Sample != SampleConversations:
@@ -99,31 +112,34 @@ func IsPath(name string) bool {
 // "builtin:synthetic" or one of PublicNames. A trace with fewer requests than
 // asked for is returned whole, with a note.
 func Load(ctx context.Context, name string, o Options) (*Trace, error) {
-	s, err := Read(ctx, name, o)
+	return loadKeeping(ctx, name, o, newKeeper(name, o, maxKept))
+}
+
+func loadKeeping(ctx context.Context, name string, o Options, k *keeper) (*Trace, error) {
+	s, err := read(ctx, name, o, k)
 	if err != nil {
 		return nil, err
 	}
-	blocks := 0
-	for _, e := range s.entries {
-		blocks += int(e.path.length)
+	t, err := s.Trace()
+	if err == nil && s.text != nil {
+		if t.text, err = k.recorded(ctx, name, o); err == nil {
+			t.text.Digest = s.text.digest
+		}
 	}
-	if s.joined && blocks > maxJoined {
-		return nil, fmt.Errorf("trace %s: with their history, its turns have %d blocks, over the limit of %d; take fewer requests", name, blocks, maxJoined)
-	}
-	t := &Trace{
-		Requests:    make([]Request, 0, s.Len()),
-		BlockTokens: s.BlockTokens, HasIDs: s.HasIDs, HasTimes: s.HasTimes, Format: s.Format, Notes: s.Notes, Cautions: s.Cautions,
-	}
-	for r := range s.All() {
-		r.Blocks = slices.Clone(r.Blocks)
-		t.Requests = append(t.Requests, r)
+	if err != nil {
+		return nil, fmt.Errorf("trace %s: %w", name, err)
 	}
 	return t, nil
 }
 
 // Digest is the hex SHA-256 of the slice's content. It does not depend on the
 // file's name, format, encoding or spelling of ids.
-func (t *Trace) Digest() string { return digest(t.BlockTokens, slices.Values(t.Requests)) }
+func (t *Trace) Digest() string {
+	if t.text != nil {
+		return t.text.Digest
+	}
+	return digest(t.BlockTokens, slices.Values(t.Requests))
+}
 
 // digest hashes varints: the block size, then for each request its time in
 // microseconds, its lengths, its block count, and a start and length for each

@@ -19,7 +19,13 @@ type tree struct {
 	// the highest yet go in rising, which stays quick when a map has outgrown the CPU's cache.
 	rising []head
 	heads  map[edge]uint32
+	// Where names are hashes of text, half of each is enough to tell where a request leaves a
+	// run. Those halves are kept by id, in pages, in place of lists.
+	hashed bool
+	halves [][]uint32
 }
+
+const pageBlocks = 1 << 14
 
 type head struct {
 	name uint64
@@ -54,16 +60,40 @@ func newTree() *tree { return &tree{heads: map[edge]uint32{}} }
 // add returns the path of a request whose blocks the file calls names, and how
 // many of them were known. Paths in different scopes share nothing.
 func (t *tree) add(scope uint32, names []uint64) (p path, known int) {
-	p = path{run: scope} // an empty path has no run, so the field is free
+	return t.addAfter(path{run: scope}, names) // an empty path has no run, so the field is free
+}
+
+// addAfter is add for the blocks that follow p.
+func (t *tree) addAfter(p path, names []uint64) (_ path, known int) {
+	if t.hashed && p.length > 0 {
+		known = t.sharedHalves(p.run, p.length-t.runs[p.run].parent.length, names)
+		p.length += uint32(known)
+	}
 	for known < len(names) {
 		r, ok := t.follow(edge{p, names[known]})
 		if !ok {
-			return path{t.branch(p, names[known:]), uint32(len(names))}, known
+			return path{t.branch(p, names[known:]), p.length + uint32(len(names)-known)}, known
 		}
-		known += t.shared(r, names[known:])
-		p = path{r, uint32(known)}
+		n := t.shared(r, names[known:])
+		p, known = path{r, p.length + uint32(n)}, known+n
 	}
 	return p, known
+}
+
+// end is the id after run r's last.
+func (t *tree) end(r uint32) uint32 {
+	if int(r)+1 < len(t.runs) {
+		return t.runs[r+1].first
+	}
+	return t.blocks
+}
+
+// sharedHalves returns how many of run r's blocks, after the first skipped, start names.
+func (t *tree) sharedHalves(r, skipped uint32, names []uint64) (n int) {
+	for id, end := t.runs[r].first+skipped, t.end(r); id < end && n < len(names) && t.halves[id/pageBlocks][id%pageBlocks] == uint32(names[n]); id++ {
+		n++
+	}
+	return n
 }
 
 // follow returns the run that starts with e.
@@ -96,11 +126,10 @@ func (t *tree) risen(name uint64) (r uint32, ok bool) {
 
 // shared returns how many of run r's blocks start names.
 func (t *tree) shared(r uint32, names []uint64) int {
-	end := t.blocks
-	if int(r)+1 < len(t.runs) {
-		end = t.runs[r+1].first
+	if t.hashed {
+		return t.sharedHalves(r, 0, names)
 	}
-	names = names[:min(len(names), int(end-t.runs[r].first))]
+	names = names[:min(len(names), int(t.end(r)-t.runs[r].first))]
 	s := t.spellings[r]
 	if s.list == 0 {
 		return countingUp(names, s.first)
@@ -134,7 +163,15 @@ func (t *tree) branch(from path, names []uint64) uint32 {
 		t.heads[edge{from, names[0]}] = r
 	}
 	s := spelling{first: names[0]}
-	if countingUp(names, s.first) < len(names) {
+	if t.hashed {
+		for i, name := range names {
+			id := t.blocks + uint32(i)
+			if id%pageBlocks == 0 {
+				t.halves = append(t.halves, make([]uint32, pageBlocks))
+			}
+			t.halves[id/pageBlocks][id%pageBlocks] = uint32(name)
+		}
+	} else if countingUp(names, s.first) < len(names) {
 		t.lists = push(t.lists, slices.Clone(names))
 		s.list = uint32(len(t.lists))
 	}
@@ -152,7 +189,9 @@ func (t *tree) extend(p path, kept, length uint32) path {
 	if p.length = kept; length == kept {
 		return p
 	}
-	t.runs = push(t.runs, run{parent: p, first: t.blocks})
+	if kept == 0 || int(p.run) != len(t.runs)-1 || t.lastID(p) != t.blocks-1 { // else the last run just grows
+		t.runs = push(t.runs, run{parent: p, first: t.blocks})
+	}
 	t.blocks += length - kept
 	return path{uint32(len(t.runs) - 1), length}
 }
@@ -167,7 +206,7 @@ func push[T any](s []T, v T) []T {
 }
 
 // freeze drops what only add needs, which is most of the tree's memory.
-func (t *tree) freeze() { t.rising, t.heads, t.spellings, t.lists = nil, nil, nil, nil }
+func (t *tree) freeze() { t.rising, t.heads, t.spellings, t.lists, t.halves = nil, nil, nil, nil, nil }
 
 // expand writes the ids along p into buf.
 func (t *tree) expand(p path, buf []uint32) []uint32 {
@@ -181,4 +220,33 @@ func (t *tree) expand(p path, buf []uint32) []uint32 {
 		p = r.parent
 	}
 	return buf
+}
+
+// lastID is the id at the end of a path that is not empty.
+func (t *tree) lastID(p path) uint32 {
+	return t.runs[p.run].first + p.length - t.runs[p.run].parent.length - 1
+}
+
+// expandAll returns the ids along each path. It goes from the longest down, so that a path that starts another takes no memory.
+func (t *tree) expandAll(paths []path) [][]uint32 {
+	order := make([]int, len(paths))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int { return cmp.Compare(paths[j].length, paths[i].length) })
+	all, through := make([][]uint32, len(paths)), make([][]uint32, len(t.runs))
+	for _, i := range order {
+		p := paths[i]
+		if p.length == 0 {
+			break
+		}
+		if len(through[p.run]) < int(p.length) {
+			ids := t.expand(p, nil)
+			for at := p; at.length > 0 && len(through[at.run]) < int(at.length); at = t.runs[at.run].parent {
+				through[at.run] = ids[:at.length]
+			}
+		}
+		all[i] = through[p.run][:p.length:p.length]
+	}
+	return all
 }

@@ -34,8 +34,10 @@ func (b *builder) addDocument(doc object, line int) error {
 		b.note("A list of requests is empty.")
 		return nil
 	}
-	if item, _ := decodeObject(first(list)); !b.isRequest(item) { // the error comes again below
-		return b.addConversation(doc, list, shared)
+	if item, _ := decodeObject(first(list)); !b.isRequest(item) && b.chat == nil { // the error comes again below
+		if _, isChat := b.asChat(item); !isChat {
+			return b.addConversation(doc, list, shared)
+		}
 	}
 	for i, text := range items(list) {
 		item, err := decodeObject(text)
@@ -67,7 +69,7 @@ func (b *builder) addConversation(doc object, list []byte, shared record) error 
 		b.note("Times count from each conversation's own start, so all conversations start together.")
 	}
 	c := conversation{shared: shared, models: map[string]bool{}, refuseRounded: !b.options.Method1}
-	if err := c.flatten(list, 0, 0); err != nil {
+	if err := c.flatten(list, 0, 0, &agent{}); err != nil {
 		return err
 	}
 	if c.agents {
@@ -96,7 +98,7 @@ type conversation struct {
 }
 
 // flatten collects the requests of an agent that began at start.
-func (c *conversation) flatten(list []byte, start float64, depth int) error {
+func (c *conversation) flatten(list []byte, start float64, depth int, a *agent) error {
 	if depth > maxNesting {
 		return fmt.Errorf("agents nest more than %d deep, the limit", maxNesting)
 	}
@@ -119,7 +121,11 @@ func (c *conversation) flatten(list []byte, start float64, depth int) error {
 		case err != nil:
 		case item.list() != nil:
 			c.agents = true
-			err = c.flatten(item.list(), r.at.value, depth+1)
+			spawned := &agent{last: a.last}
+			if err = c.flatten(item.list(), r.at.value, depth+1, spawned); spawned.begun {
+				a.running = append(a.running, *spawned.last)
+			}
+			a.running = append(a.running, spawned.running...)
 		case len(c.records) == maxTurns:
 			err = fmt.Errorf("the conversation has more than %d requests, the limit; split it", maxTurns)
 		case !r.has.all(fieldInput):
@@ -127,6 +133,8 @@ func (c *conversation) flatten(list []byte, start float64, depth int) error {
 		default:
 			c.models[scalarText(item.get("model"))] = true
 			r.names = slices.Clone(r.names) // without the room that append left
+			r.chat = uint64(len(c.records))
+			a.next(&r, item)
 			c.records = append(c.records, r)
 		}
 		if err != nil {

@@ -15,12 +15,13 @@ const (
 // A window shows the unread start of a text, up to one record's limit, and
 // knows its line. Parsers look into it without copying and then skip forward.
 type window struct {
-	r      io.Reader
-	limits sizeLimits
-	store  []byte
-	data   []byte // the unread part of store
-	err    error  // why r has no more
-	line   int
+	r       io.Reader
+	limits  sizeLimits
+	store   []byte
+	data    []byte // the unread part of store
+	err     error  // why r has no more
+	line    int
+	private bool // it holds recorded messages, so no error may show it
 }
 
 func newWindow(r io.Reader, limits sizeLimits) *window {
