@@ -17,7 +17,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/digitorus/pkcs7"
 	"github.com/digitorus/timestamp"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
@@ -105,24 +104,22 @@ func CheckTimestamp(data, reply []byte, roots *x509.CertPool) (stamp Stamp, err 
 			stamp, err = Stamp{}, errors.New("it is not a valid RFC 3161 timestamp")
 		}
 	}()
-	ts, err := timestamp.ParseResponse(reply)
+	token, ts, err := readReply(reply)
 	if err != nil {
 		return Stamp{}, fmt.Errorf("it is not a valid RFC 3161 timestamp: %.200s", err.Error())
 	}
-	if sum := sha256.Sum256(data); ts.HashAlgorithm != crypto.SHA256 || !bytes.Equal(ts.HashedMessage, sum[:]) {
+	if sum := sha256.Sum256(data); ts.Imprint.Algorithm.Algorithm.String() != oidSHA256 || !bytes.Equal(ts.Imprint.Digest, sum[:]) {
 		return Stamp{}, errors.New("the timestamp is of other bytes")
 	}
-	token, err := pkcs7.Parse(ts.RawToken)
-	if err != nil {
-		return Stamp{}, err
-	}
-	// ParseResponse has checked the signature only if the token holds a certificate.
 	signer := token.GetOnlySigner()
 	switch {
 	case signer == nil:
 		return Stamp{}, errors.New("the timestamp lacks its authority's certificate, so it cannot be checked offline")
 	case !slices.Contains(signer.ExtKeyUsage, x509.ExtKeyUsageTimeStamping):
 		return Stamp{}, errors.New("the timestamp's certificate is not one for timestamps")
+	}
+	if err := checkSignature(token, signer); err != nil {
+		return Stamp{}, fmt.Errorf("it is not a valid RFC 3161 timestamp: %.200s", err.Error())
 	}
 	chain := x509.NewCertPool()
 	for _, cert := range token.Certificates {
