@@ -18,6 +18,3 @@ rules:
   - apiGroups: [""]
     resources: [secrets] # only for an arm with api_key_env
     verbs: [create]
-  - apiGroups: [""]
-    resources: [secrets] # lets the Job own its Secret where OwnerReferencesPermissionEnforcement is on
-    verbs: [delete]

@@ -23,7 +23,7 @@ arms:
     url: http://load-aware-gateway.llm.svc
     engine: vllm
     fleet:
-      pods: &servers {namespace: llm, selector: llm-d.ai/inferenceServing=true, port: 8000}
+      pods: &servers {namespace: llm, selector: llm-d.ai/inference-serving=true, port: 8000}
   - name: prefix_aware
     url: http://prefix-aware-gateway.llm.svc
     engine: vllm

@@ -43,12 +43,15 @@ jobs:
       - run: make test-real GOFLAGS=-skip=TestRealPublishedFormats
 
   dist:
-    runs-on: ubuntu-22.04 # the oldest glibc on offer, which the Linux archive then needs
+    runs-on: ubuntu-24.04
+    # The Linux archive needs the glibc that it was built with, so that comes from an image and not from the runner.
+    container: ubuntu:22.04
     steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates gcc git libc6-dev make
       - uses: actions/checkout@v4
         with: {fetch-depth: 0}
       - uses: actions/setup-go@v5
         with: {go-version-file: go.mod}
-      - run: make dist
+      - run: git config --global --add safe.directory "$PWD" && make dist
       - uses: actions/upload-artifact@v4
         with: {name: dist, path: dist}

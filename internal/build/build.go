@@ -3,6 +3,8 @@ package build
 
 import (
 	"cmp"
+	"fmt"
+	"regexp"
 	"runtime/debug"
 	"strings"
 )
@@ -37,4 +39,18 @@ func Read() Info {
 		return Info{Version: cmp.Or(version, "devel")}
 	}
 	return Info{cmp.Or(version, "devel-"+revision[:min(12, len(revision))]), &revision, &dirty}
+}
+
+// pseudoVersion finds the revision in a version that Go made up for a commit.
+var pseudoVersion = regexp.MustCompile(`\d{14}-([0-9a-f]{12})(\+|$)`)
+
+// Source names the commit that a binary was built from, or else its version. Two builds of one commit
+// can have different versions: Go makes one up where it finds .git, and uses a tag where it finds that.
+func (i Info) Source() string {
+	if i.Revision != nil {
+		return fmt.Sprintf("%.12s", *i.Revision)
+	} else if m := pseudoVersion.FindStringSubmatch(i.Version); m != nil {
+		return m[1]
+	}
+	return i.Version
 }
