@@ -53,6 +53,8 @@ type Host struct {
 	watched []*gpu
 	// placed is where the current engine is.
 	placed placement
+	// watches are the points under way, which are told each load of the UPS.
+	watches []*Watch
 }
 
 // machine is the outside world, which tests replace.

@@ -19,6 +19,7 @@ func (h *Host) upsGates(ctx context.Context) []rows.Gate {
 func (h *Host) ups(ctx context.Context) rows.Gate {
 	want := h.want.UPS
 	r, err := h.machine.readUPS(ctx, want.Address, want.Name)
+	h.noteLoad(r.LoadPct)
 	status := "status " + strings.Join(r.Status, " ")
 	reading := status + ", load unknown"
 	if r.LoadPct != nil {
@@ -46,4 +47,25 @@ func (h *Host) ups(ctx context.Context) rows.Gate {
 		return fail("ups", fmt.Sprintf("%s, over the limit of %g%%", reading, limit), mendLoad)
 	}
 	return pass("ups", reading)
+}
+
+func (h *Host) noteLoad(pct *float64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, w := range h.watches {
+		if pct != nil && (w.upsLoadPct == nil || *pct > *w.upsLoadPct) {
+			w.upsLoadPct = pct
+		}
+	}
+}
+
+// HighestUPSLoadPct is the most that the guard read during a point that has been stopped. For a point that fell
+// between two of its readings, the UPS is read now. It is nil if no UPS is checked, or if it gave no load.
+func (w *Watch) HighestUPSLoadPct(ctx context.Context) *float64 {
+	want := w.host.want.UPS
+	if want == nil || w.upsLoadPct != nil {
+		return w.upsLoadPct
+	}
+	r, _ := w.host.machine.readUPS(ctx, want.Address, want.Name) // the guard reports a UPS that cannot be read
+	return r.LoadPct
 }

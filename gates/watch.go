@@ -2,6 +2,7 @@ package gates
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pairsweep/pairsweep/gates/internal/card"
@@ -16,6 +17,8 @@ type Watch struct {
 	cards []*cardWatch
 	// guessed is set when the cards may not be the engine's.
 	guessed bool
+	// upsLoadPct is the highest so far. Until Stop, the host's mutex guards it.
+	upsLoadPct *float64
 }
 
 // cardWatch follows one card.
@@ -35,6 +38,7 @@ type cardWatch struct {
 func (h *Host) Watch() *Watch {
 	h.mu.Lock()
 	w, several := &Watch{host: h, guessed: h.placed.guessed}, len(h.watched) > 1
+	h.watches = append(h.watches, w)
 	h.mu.Unlock()
 	for _, g := range h.engineCards() {
 		c := &cardWatch{gpu: g, raised: map[string]bool{}}
@@ -55,6 +59,9 @@ func (h *Host) Watch() *Watch {
 func (w *Watch) Stop() (*rows.Board, []rows.Sample, []rows.Fault) {
 	var samples []rows.Sample
 	var faults []rows.Fault
+	w.host.mu.Lock()
+	w.host.watches = slices.DeleteFunc(w.host.watches, func(other *Watch) bool { return other == w })
+	w.host.mu.Unlock()
 	records := w.host.opts.RecordSlowdowns
 	for _, c := range w.cards {
 		g := c.gpu
