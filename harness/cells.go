@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/pairsweep/pairsweep/internal/judge"
@@ -25,6 +26,11 @@ func (cellLoad) take(ctx context.Context, r *runner, e *liveEngine, step judge.S
 	cell, prompts := step.Cell, r.prepared.prompts
 	r.status.doing(fmt.Sprintf("%s, %d at once, run %d", cell.Shape, cell.Level, cell.Run))
 	w := prompts.forCell(r.work.CountedAs(e.probe), *cell)
+	checkpoints := func() *int { return nil }
+	if prefix := e.probe.Prefix; prefix != nil && prefix.Tokens != nil {
+		checkpoints = sync.OnceValue(e.engine.CountCheckpoints(*prefix.Tokens))
+		defer checkpoints()
+	}
 	if _, err := e.prober.Ask(ctx, prompts.opening(e, w)); err != nil {
 		return nil, fmt.Errorf("%s failed the request that opens a run: %w", e.arm.Name, err)
 	}
@@ -38,6 +44,9 @@ func (cellLoad) take(ctx context.Context, r *runner, e *liveEngine, step judge.S
 	}
 	o.Cell = cell
 	o.LogEvents, o.cachedInLog = readLog(o.Requests)
+	if n := checkpoints(); n != nil && o.LogEvents != nil {
+		o.LogEvents[judge.CheckpointsAtPrefix] = *n
+	}
 	return o, nil
 }
 
@@ -58,14 +67,15 @@ func (cellQuestion) expectedTime(p *preparedProtocol, w *loadgen.Workload, boot 
 		}
 	}
 	seconds *= float64(len(cells.Shapes) * (cells.WarmupRuns + cells.Runs))
-	return time.Duration(seconds*float64(time.Second)) + time.Duration(len(p.protocol.Arms))*boot
+	return time.Duration(p.protocol.Sweep.Pairs) * (time.Duration(seconds*float64(time.Second)) + time.Duration(len(p.protocol.Arms))*boot)
 }
 
 func (cellQuestion) rehearsal(actual prereg.Protocol, arms []prereg.Arm) []prereg.Setting {
 	for i := range arms {
 		arms[i].Slots, arms[i].Context = actual.Arms[i].Slots, 0
 	}
-	return []prereg.Setting{{Path: "arms", Value: arms}, {Path: "cells", Value: actual.Cells}}
+	// Two boots are enough for a rule that reads an interval.
+	return []prereg.Setting{{Path: "arms", Value: arms}, {Path: "cells", Value: actual.Cells}, {Path: "sweep.pairs", Value: min(actual.Sweep.Pairs, 2)}}
 }
 
 func (cellQuestion) planner(p *pilot) planner { return cellPlanner{p} }
@@ -83,7 +93,26 @@ func (c cellPlanner) visit(ctx context.Context, i int, w *loadgen.Workload, cont
 	}
 	defer func() { err = errors.Join(withLog(err, e), m.stop(ctx, e)) }()
 	p.seen[i] = new(e.boot())
-	return p.prompts.accepts(ctx, m, e, w)
+	if err := p.prompts.accepts(ctx, m, e, w); err != nil {
+		return err
+	}
+	known, err := tellsCachedTokens(ctx, e, p.prompts.opening(e, w))
+	if err == nil && !known {
+		m.warnings = append(m.warnings, fmt.Sprintf("The cached tokens of %s will be unknown, and rules that read them void: neither its reply to a repeated prompt nor its log gave a count. "+
+			"vLLM needs --enable-prompt-tokens-details, and SGLang --enable-cache-report. Ollama before 0.33.3 must be booted by pairsweep, with OLLAMA_DEBUG=1 in its env.", e.arm.Name))
+	}
+	return err
+}
+
+// tellsCachedTokens sends a prompt twice, since some engines leave out a count of zero, and looks where a run would.
+func tellsCachedTokens(ctx context.Context, e *liveEngine, prompt loadgen.Prompt) (bool, error) {
+	if _, err := e.prober.Ask(ctx, prompt); err != nil {
+		return false, err
+	}
+	readLog := e.engine.CountLog()
+	reply, err := e.prober.Ask(ctx, prompt)
+	_, logged := readLog([]rows.Request{{Outcome: rows.OK, PromptTokens: reply.PromptTokens}})
+	return reply.CachedTokens != nil || len(logged) > 0, err
 }
 
 func (c cellPlanner) conclude(context.Context) (*Sizing, error) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pairsweep/pairsweep/internal/judge/rules/figures"
+	"github.com/pairsweep/pairsweep/internal/version"
 )
 
 // The prompt shapes of a shared-prompt bench.
@@ -59,7 +60,11 @@ func (p *Protocol) resolveCells(c *checker) {
 	fallback(c, "cells.clock_rule", &cells.ClockRule, "clock")
 	fallback(c, "workload.max_output_tokens", &p.Workload.MaxOutputTokens, 256)
 	fallback(c, "sweep.pairs", &p.Sweep.Pairs, 1)
-	c.want(p.Sweep.Pairs == 1, "sweep.pairs", "must be 1: a shared-prompt bench boots each arm once")
+	if p.Sweep.Pairs != 1 {
+		c.want(p.Method != version.Method1, "sweep.pairs", "must be 1: under %s a shared-prompt bench boots each arm once", p.Method)
+		c.want(!slices.ContainsFunc(p.Arms, func(a Arm) bool { return !a.Booted() }), "sweep.pairs",
+			"must be 1 when an arm has a url: it is how often each arm is booted, and pairsweep cannot boot that one")
+	}
 
 	c.want(!c.stated("shards"), "shards", "cannot split a closed loop")
 	c.want(len(cells.Shapes) > 0, "cells.shapes", "must list at least one shape")
@@ -129,6 +134,24 @@ func (p *Protocol) cellShape() figures.Cells {
 		for _, s := range p.Cells.Shapes {
 			for _, level := range p.Cells.Levels {
 				shape.Set(a.Name, s, level, figures.Cell{})
+			}
+		}
+	}
+	return shape
+}
+
+// overtakeShape returns the pairs of arms that a rule may name.
+func (p *Protocol) overtakeShape() figures.Overtakes {
+	shape := figures.Overtakes{}
+	if p.Cells == nil || len(p.Arms)*len(p.Arms)*len(p.Cells.Shapes) > maxCells {
+		return shape
+	}
+	for _, a := range p.Arms {
+		for _, b := range p.Arms {
+			for _, s := range p.Cells.Shapes {
+				if a.Name != b.Name {
+					shape.Set(a.Name, b.Name, s, figures.Overtake{})
+				}
 			}
 		}
 	}

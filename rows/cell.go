@@ -71,8 +71,20 @@ type Runs struct {
 	Values []float64 `json:"values"`
 	// Median is nil when the runs climb or scatter: they are then quoted one by one.
 	Median *float64 `json:"median"`
-	// Spread is the highest less the lowest, over their median. It is nil for one run.
+	// Spread is the highest less the lowest, over their median, on the boot where that is most. It is nil for one run.
 	Spread *float64 `json:"spread"`
+	// Boots is set for a steady cell that ran on several boots.
+	Boots *BootInterval `json:"boots,omitempty"`
+}
+
+// BootInterval is how closely several boots agree on a figure.
+type BootInterval struct {
+	// Medians has one for each boot, and Estimate is their geometric mean.
+	Medians    []float64 `json:"medians"`
+	Estimate   float64   `json:"estimate"`
+	Lo         float64   `json:"lo"`
+	Hi         float64   `json:"hi"`
+	Confidence float64   `json:"confidence"`
 }
 
 // PrefixProbe is how an engine took the shared prompt after a boot.
@@ -96,6 +108,8 @@ type CacheStep struct {
 	Probed *int `json:"probed"`
 	// Confirmed is Logged or else Reported, when the probe found the same.
 	Confirmed *int `json:"confirmed"`
+	// CheckpointAtPrefix is whether the runner's log put a checkpoint at the shared prompt's end. It is left out where the log cannot say.
+	CheckpointAtPrefix *bool `json:"checkpoint_at_prefix,omitempty"`
 }
 
 // Crossing is where one arm overtakes another in tokens per second. At both
@@ -115,10 +129,12 @@ type Writeup struct {
 	Forbidden  []string    `json:"forbidden"`
 }
 
-// Condition is text that must stand beside a figure wherever it is quoted.
+// Condition is text, or another figure, that must stand beside a figure wherever it is quoted.
 type Condition struct {
 	// Figure is the name that a rule would use.
 	Figure string   `json:"figure"`
 	Value  *float64 `json:"value"`
 	Text   string   `json:"text"`
+	// Beside names another figure that must be quoted with it.
+	Beside string `json:"beside,omitempty"`
 }

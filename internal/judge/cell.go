@@ -23,19 +23,24 @@ func cellRuns(c *prereg.Cells) []rows.CellRun {
 	return runs
 }
 
-// next walks each arm through its runs. A void run is not repeated: its
-// questions would no longer be new, and others would break parity.
+// next walks each arm through its runs, once in each pair. Even pairs take the arms in reverse, so that
+// drift favours none. A void run is not repeated: its questions would no longer be new, and others would break parity.
 func (cells) next(p *prereg.Protocol, run rows.Run) (Step, bool) {
 	standing, plan := run.Standing(), cellRuns(p.Cells)
-	for arm, spec := range p.Arms {
-		done := 0
+	for turn := range p.Sweep.Pairs * len(p.Arms) {
+		pair, arm := turn/len(p.Arms)+1, turn%len(p.Arms)
+		if pair%2 == 0 {
+			arm = len(p.Arms) - 1 - arm
+		}
+		done, name := 0, p.Arms[arm].Name
 		for _, pt := range standing.Points {
-			if pt.Arm == spec.Name && !abandoned(pt.Observed) {
+			if pt.Pair == pair && pt.Arm == name && !abandoned(pt.Observed) {
 				done++
 			}
 		}
-		if done < len(plan) && refusal(standing, spec.Name) == "" {
-			step := Step{Pair: 1, Arm: arm, Rung: done, Concurrency: plan[done].Level, Cell: &plan[done]}
+		if done < len(plan) && refusal(standing, name) == "" {
+			// The rung gives the salt, so each pair has questions of its own.
+			step := Step{Pair: pair, Arm: arm, Rung: (pair-1)*len(plan) + done, Concurrency: plan[done].Level, Cell: &plan[done]}
 			if !p.Cells.OnTrace() { // one question for each request that is open
 				step.Requests = step.Concurrency
 			}

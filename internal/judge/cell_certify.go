@@ -19,6 +19,7 @@ func (q cells) conclude(f facts) {
 	for i := range c.Arms {
 		if arm := &c.Arms[i]; arm.Serveline != nil {
 			arm.CacheStep, arm.ClockGapMs = cacheStep(*arm.Serveline, prefixProbe(run, arm.Name)), clockGap(p, run.Points, arm.Name)
+			arm.CacheStep.CheckpointAtPrefix = checkpointAtPrefix(run.Points, arm.Name)
 		}
 	}
 	if sameCounts(c) {
@@ -31,7 +32,7 @@ func (q cells) conclude(f facts) {
 }
 
 func (cells) caveats(f facts, list *caveatList) {
-	list.add(true, "one_boot")
+	list.add(f.protocol.Sweep.Pairs == 1, "one_boot")
 	list.add(true, "closed_loop")
 	list.add(true, "log_counts")
 	list.add(!f.protocol.Cells.OnTrace(), "one_shared_prompt")
@@ -47,7 +48,7 @@ func cellVerdicts(f facts, stopped *rules.Code) []rows.Verdict {
 	c.Cells = slices.Clone(scored)
 	for i := range c.Cells {
 		if cell := &c.Cells[i]; len(cell.TTFTMs.Values) > 0 {
-			cell.TTFTMs.Median = nil
+			cell.TTFTMs.Median, cell.TTFTMs.Boots = nil, nil
 			cell.Flags = slices.Clip(cell.Flags)
 			addFlag(&cell.Flags, true, rows.CellUnscored, "rule", p.Cells.ClockRule)
 		}
@@ -81,6 +82,7 @@ func cellFigures(c *rows.Certificate, f *figures.Run) {
 	if len(c.Cells) == 0 {
 		return
 	}
+	f.Overtakes = overtakeFigures(c)
 	least := map[string]*float64{}
 	for _, cell := range c.Cells {
 		figure := figuresOfCell(cell)
@@ -97,6 +99,7 @@ func cellFigures(c *rows.Certificate, f *figures.Run) {
 		arm.PrefixTokens, arm.MinCachedTokens, arm.ClockGapMs = number(c.Parity.Arms[i].PrefixTokens), least[a.Name], a.ClockGapMs
 		if a.CacheStep != nil {
 			arm.CacheStep, arm.ProbedStep = number(a.CacheStep.Confirmed), number(a.CacheStep.Probed)
+			arm.CheckpointAtPrefix = a.CacheStep.CheckpointAtPrefix
 		}
 		if f.Arms[a.Name] = arm; a.ClockGapMs != nil {
 			widest = append(widest, math.Abs(*a.ClockGapMs))
@@ -109,6 +112,34 @@ func cellFigures(c *rows.Certificate, f *figures.Run) {
 	}
 }
 
+// overtakeFigures says that an arm does not overtake another only if all of their cells of that shape could be compared.
+func overtakeFigures(c *rows.Certificate) figures.Overtakes {
+	sound := map[[2]string]bool{}
+	for _, cell := range c.Cells {
+		key := [2]string{cell.Arm, cell.Shape}
+		soFar, seen := sound[key]
+		sound[key] = (soFar || !seen) && !flagged(cell, rows.CellThin, rows.CellFailures, rows.CellNotForHeadline, rows.CellEarlyStop)
+	}
+	all := figures.Overtakes{}
+	for mine := range sound {
+		for theirs := range sound {
+			if mine[0] == theirs[0] || mine[1] != theirs[1] {
+				continue
+			}
+			var o figures.Overtake
+			if i := slices.IndexFunc(c.Crossings, func(x rows.Crossing) bool {
+				return x.Overtaker == mine[0] && x.Overtaken == theirs[0] && x.Shape == mine[1]
+			}); i >= 0 {
+				o = figures.Overtake{Found: new(true), BehindAt: number(&c.Crossings[i].Behind), AheadAt: number(&c.Crossings[i].Ahead)}
+			} else if sameCounts(c) && sound[mine] && sound[theirs] {
+				o.Found = new(false)
+			}
+			all.Set(mine[0], theirs[0], mine[1], o)
+		}
+	}
+	return all
+}
+
 // figuresOfCell gives rules nothing of a thin cell, and no timing of one whose slowest requests may be those that failed.
 func figuresOfCell(c rows.Cell) figures.Cell {
 	if flagged(c, rows.CellThin) {
@@ -118,11 +149,14 @@ func figuresOfCell(c rows.Cell) figures.Cell {
 	if r := c.CachedTokens; r != nil {
 		f.CachedTokens = figures.Range{Min: &r.Min, Median: &r.Median, Max: &r.Max}
 	}
-	over := func(runs rows.Runs) figures.Range {
+	over := func(runs rows.Runs) (t figures.Timing) {
 		if r := rangeOf(runs.Values); r != nil && !flagged(c, rows.CellFailures) {
-			return figures.Range{Min: &r.Min, Median: runs.Median, Max: &r.Max}
+			t.Range = figures.Range{Min: &r.Min, Median: runs.Median, Max: &r.Max}
+			if b := runs.Boots; b != nil {
+				t.Estimate, t.Lo, t.Hi = &b.Estimate, &b.Lo, &b.Hi
+			}
 		}
-		return figures.Range{}
+		return t
 	}
 	if f.TokensPerS = over(c.TokensPerS); !flagged(c, rows.CellUnscored) {
 		f.TTFTMs = over(c.TTFTMs)

@@ -105,6 +105,29 @@ func cacheStep(line rows.Serveline, probe *rows.PrefixProbe) *rows.CacheStep {
 	return step
 }
 
+// CheckpointsAtPrefix is the log event that counts the checkpoints made or restored at the shared prompt's end.
+const CheckpointsAtPrefix = "checkpoints_at_prefix"
+
+// checkpointAtPrefix looks at warm-ups too, where such a checkpoint is first made. It takes the log of every run to say no.
+func checkpointAtPrefix(points []rows.Point, arm string) *bool {
+	runs, counted := 0, 0
+	for _, pt := range points {
+		if pt.Arm != arm {
+			continue
+		}
+		n, known := pt.Observed.LogEvents[CheckpointsAtPrefix]
+		if runs++; n > 0 {
+			return new(true)
+		} else if known {
+			counted++
+		}
+	}
+	if runs == 0 || counted < runs {
+		return nil
+	}
+	return new(false)
+}
+
 // clockGap is read at the lowest level, where no request waits outside the server's own clock.
 func clockGap(p *prereg.Protocol, points []rows.Point, arm string) *float64 {
 	var gaps []float64

@@ -41,7 +41,8 @@ func summariseCells(p *prereg.Protocol, points []rows.Point) []rows.Cell {
 func summariseCell(p *prereg.Protocol, points []rows.Point, c rows.Cell) rows.Cell {
 	runs, void := scoredRuns(points, c.Arm, c.Shape, c.Level)
 	c.Points, c.CachedSources, c.RanBefore, c.Flags = []int{}, map[string]int{}, ranBefore(points, runs), []rows.Flag{}
-	var ttfts, speeds, medians, extremes []float64
+	ttftsByPair, speedsByPair := map[int][]float64{}, map[int][]float64{}
+	var medians, extremes []float64
 	var prompt, failed, early int
 	for _, pt := range runs {
 		c.Points, c.Requests = append(c.Points, pt.Seq), c.Requests+pt.OK
@@ -59,16 +60,17 @@ func summariseCell(p *prereg.Protocol, points []rows.Point, c rows.Cell) rows.Ce
 			continue
 		}
 		prompt += *pt.Tokens.Prompt
-		ttfts, speeds = append(ttfts, *pt.TTFTMs.P50), append(speeds, *pt.Run.TokensPerS)
+		ttftsByPair[pt.Pair], speedsByPair[pt.Pair] = append(ttftsByPair[pt.Pair], *pt.TTFTMs.P50), append(speedsByPair[pt.Pair], *pt.Run.TokensPerS)
 		if r := pt.Run.CachedTokens; r != nil {
 			medians, extremes = append(medians, r.Median), append(extremes, r.Min, r.Max)
 		}
 	}
+	c.TTFTMs, c.TokensPerS = overBoots(p, ttftsByPair), overBoots(p, speedsByPair)
+	ttfts, speeds := c.TTFTMs.Values, c.TokensPerS.Values
 	c.PromptTokens = ratio(float64(prompt), float64(c.Requests))
 	if len(medians) > 0 && len(medians) == len(ttfts) {
 		c.CachedTokens = &rows.Range{Min: slices.Min(extremes), Median: rangeOf(medians).Median, Max: slices.Max(extremes)}
 	}
-	c.TTFTMs, c.TokensPerS = overRuns(ttfts, p.Cells.MaxSpread), overRuns(speeds, p.Cells.MaxSpread)
 
 	addFlag(&c.Flags, c.Requests < p.Cells.MinRequests, rows.CellThin, "requests", c.Requests, "least", p.Cells.MinRequests)
 	addFlag(&c.Flags, len(ttfts) > 0 && c.TTFTMs.Median == nil, rows.CellUnsteady, "runs", listed(ttfts))

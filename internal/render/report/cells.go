@@ -100,6 +100,26 @@ func firstTokens(c rows.Certificate) section {
 	return s
 }
 
+// bootIntervals is empty for a run that booted each arm once.
+func bootIntervals(c rows.Certificate) section {
+	if c.PlannedBoots <= len(c.Arms) {
+		return section{}
+	}
+	var level string
+	interval := func(b *rows.BootInterval) []string {
+		if b == nil {
+			return []string{unknown, unknown}
+		}
+		level = fmt.Sprintf("%.4g%% ", 100*b.Confidence)
+		return []string{figure(&b.Estimate), figure(&b.Lo) + " to " + figure(&b.Hi)}
+	}
+	s := cellTable(c, "From boot to boot", "ttft_ms.boots, tokens_per_s.boots", []string{"TTFT ms", "interval", "tokens/s", "interval"}, func(cell rows.Cell) []string {
+		return append(interval(cell.TTFTMs.Boots), interval(cell.TokensPerS.Boots)...)
+	})
+	s.prose = []string{"Each figure is the geometric mean of the boots' medians, with its " + level + "interval. That takes two boots, and steady runs on every boot."}
+	return s
+}
+
 func cachedTokens(c rows.Certificate) section {
 	head := []string{"prompt tokens", "least cached", "median", "most", "counted from"}
 	return cellTable(c, "Tokens from cache", "cached_tokens, cached_sources", head, func(cell rows.Cell) []string {
@@ -168,14 +188,14 @@ func flaggedCells(c rows.Certificate) section {
 func instrument(c rows.Certificate) section {
 	s := section{
 		title: "Parity, cache step and clock", source: "parity.json; certificate.json: arms[].cache_step, arms[].clock_gap_ms",
-		head:    []string{"arm", "prefix tokens", "block reported", "step logged", "step probed", "step confirmed", "client less server, ms"},
+		head:    []string{"arm", "prefix tokens", "block reported", "step logged", "step probed", "step confirmed", "checkpoint at the prompt's end", "client less server, ms"},
 		bullets: c.Parity.Findings,
 	}
 	for i, a := range c.Arms {
 		step := cmp.Or(a.CacheStep, &rows.CacheStep{})
 		s.cells = append(s.cells, []string{
 			a.Name, show("%d", c.Parity.Arms[i].PrefixTokens), show("%d", step.Reported), show("%d", step.Logged),
-			show("%d", step.Probed), show("%d", step.Confirmed), show("%.2f", a.ClockGapMs),
+			show("%d", step.Probed), show("%d", step.Confirmed), yesNo(step.CheckpointAtPrefix), show("%.2f", a.ClockGapMs),
 		})
 	}
 	return s

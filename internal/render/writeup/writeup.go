@@ -37,12 +37,16 @@ type Figure struct {
 	NoHeading string
 }
 
-// Need is a flag or a condition.
+// Need is a flag, a condition or another figure.
 type Need struct {
 	// Label names it. A page meets it with the words of Text, or of Short if there is one.
 	Label, Text, Short string
 	// Anywhere lets it stand anywhere on the page, and not only beside the figure.
 	Anywhere bool
+	// Quotes is set on a need that is another figure. A number meets it, if that is Value in Unit, and words do not.
+	Quotes bool
+	Value  float64
+	Unit   Unit
 }
 
 // The kinds of Finding.
@@ -71,7 +75,9 @@ func (t Terms) Check(page string) (findings []Finding, quoted int) {
 	for _, f := range t.Figures {
 		for _, n := range f.Needs {
 			if c.wordings[n] == nil {
-				c.wordings[n] = [][]string{phrase(n.Text), phrase(n.Short)}
+				if c.wordings[n] = [][]string{phrase(n.Text), phrase(n.Short)}; n.Quotes {
+					c.wordings[n] = [][]string{nil}
+				}
 				c.stated[n] = slices.ContainsFunc(c.passages, func(p *passage) bool { return c.has(p, n) })
 				c.said[n] = n.Anywhere && c.stated[n]
 			}
@@ -195,5 +201,11 @@ func (c *checker) faults(p *passage, line int, text string, f Figure) (list []Fi
 }
 
 func (c *checker) has(p *passage, n Need) bool {
+	for i := 0; n.Quotes && i < len(p.words); i++ {
+		// A small whole number is too common to count as a quotation, but it must be possible to write one.
+		if q, ok := p.quote(i); ok && (q.matches(n.Value, n.Unit) || q.value == n.Value && (q.unit == None || q.unit == n.Unit)) {
+			return true
+		}
+	}
 	return slices.ContainsFunc(c.wordings[n], func(words []string) bool { return p.find(words) != nil })
 }

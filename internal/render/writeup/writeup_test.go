@@ -2,6 +2,7 @@ package writeup
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 )
@@ -29,6 +30,28 @@ func TestCheck(t *testing.T) {
 		}
 		if strings.Join(got, ", ") != want {
 			t.Errorf("%q: %+v", page, findings)
+		}
+	}
+}
+
+func TestAFigureThatNeedsAnother(t *testing.T) {
+	needs := func(value float64, unit Unit) Terms {
+		return Terms{Figures: []Figure{{Name: "warm", Value: 41.3, Unit: Millis, Needs: []Need{{Label: "Figure", Text: "other", Quotes: true, Value: value, Unit: unit}}}}}
+	}
+	for _, c := range []struct {
+		Terms
+		page     string
+		findings int
+	}{
+		{needs(2410, Millis), "It took 41.3 ms, and cold 2.4 s.", 0},
+		{needs(2410, Millis), "It took 41.3 ms, beside the other.", 1},
+		{needs(2410, Millis), "It took 41.3 ms.\n\nCold, it took 2,410 ms.", 1},
+		{needs(2410, Millis), "It took 41.3 ms for 2,410 tokens.", 1},
+		{needs(4, None), "It took 41.3 ms, and led from 4 at once.", 0},
+		{needs(math.Inf(1), Millis), "It took 41.3 ms, and 0 ms.", 1},
+	} {
+		if findings, _ := c.Check(c.page); len(findings) != c.findings {
+			t.Errorf("%q: %+v", c.page, findings)
 		}
 	}
 }

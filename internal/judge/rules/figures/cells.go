@@ -19,8 +19,8 @@ func (c Cells) Set(arm, shape string, level int, cell Cell) {
 // Cell is the figures of one cell. Those of a thin cell are all unknown.
 type Cell struct {
 	// TTFTMs and TokensPerS are over the scored runs. The median of runs that climb or scatter is unknown.
-	TTFTMs     Range `json:"ttft_ms"`
-	TokensPerS Range `json:"tokens_per_s"`
+	TTFTMs     Timing `json:"ttft_ms"`
+	TokensPerS Timing `json:"tokens_per_s"`
 	// CachedTokens is over the scored requests.
 	CachedTokens Range    `json:"cached_tokens"`
 	PromptTokens *float64 `json:"prompt_tokens"`
@@ -31,4 +31,35 @@ type Range struct {
 	Min    *float64 `json:"min"`
 	Median *float64 `json:"median"`
 	Max    *float64 `json:"max"`
+}
+
+// Timing is a Range with the interval that several boots give, around the geometric mean of their medians.
+type Timing struct {
+	Range
+	Estimate *float64 `json:"estimate"`
+	Lo       *float64 `json:"lo"`
+	Hi       *float64 `json:"hi"`
+}
+
+// Overtakes is keyed by the arm that overtakes, the other arm and the shape, as in overtakes.vllm.ollama.new_question.
+type Overtakes map[string]map[string]map[string]Overtake
+
+// Set stores one.
+func (o Overtakes) Set(arm, other, shape string, found Overtake) {
+	if o[arm] == nil {
+		o[arm] = map[string]map[string]Overtake{}
+	}
+	if o[arm][other] == nil {
+		o[arm][other] = map[string]Overtake{}
+	}
+	o[arm][other][shape] = found
+}
+
+// Overtake is the first place where one arm overtakes another in tokens per second.
+type Overtake struct {
+	// Found is false only when every level could be compared.
+	Found *bool `json:"found"`
+	// BehindAt is the last level at which it was behind, and AheadAt the first at which it led.
+	BehindAt *float64 `json:"behind_at"`
+	AheadAt  *float64 `json:"ahead_at"`
 }

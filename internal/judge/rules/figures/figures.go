@@ -17,6 +17,8 @@ type Run struct {
 	Cells        Cells    `json:"cells"`
 	PrefixTokens *float64 `json:"prefix_tokens"`
 	ClockGapMs   *float64 `json:"clock_gap_ms"`
+	// Overtakes is a shared-prompt bench's too.
+	Overtakes Overtakes `json:"overtakes"`
 	// Reconciliation is the gravest reading of any arm's hit rate.
 	Reconciliation string   `json:"reconciliation"`
 	Points         float64  `json:"points"`
@@ -52,6 +54,7 @@ type Arm struct {
 	VoidPoints     float64  `json:"void_points"`
 	CapacityTokens *float64 `json:"capacity_tokens"`
 	BlockSize      *float64 `json:"block_size"`
+	Fleet          Fleet    `json:"fleet"`
 	// The rest are a shared-prompt bench's. CacheStep is the step at which hits end, as read
 	// back and confirmed by probe requests, and ProbedStep what those requests alone show.
 	CacheStep    *float64 `json:"cache_step"`
@@ -60,4 +63,6 @@ type Arm struct {
 	// MinCachedTokens is the smallest hit of any scored request.
 	MinCachedTokens *float64 `json:"min_cached_tokens"`
 	ClockGapMs      *float64 `json:"clock_gap_ms"`
+	// CheckpointAtPrefix is whether the runner's log put a checkpoint at the shared prompt's end.
+	CheckpointAtPrefix *bool `json:"checkpoint_at_prefix"`
 }
