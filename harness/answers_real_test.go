@@ -61,6 +61,7 @@ cells: {prefix_tokens: 32, levels: [1], runs: 1}
 workload: {max_output_tokens: 2}
 sweep: {%s}
 same_answers: {}
+rules: [{id: clock, confirmed: clock_gap_ms <= 1000}]
 arms: %s
 `+labGates, patient, arms)).Certificate
 	t.Log(string(sure(json.Marshal(c.SameAnswers))))
