@@ -24,6 +24,8 @@ type listedModel struct {
 	MaxModelLen int      `json:"max_model_len"`
 	// ContextLength is the name that gateways use.
 	ContextLength int `json:"context_length"`
+	// Parent is the model under an adapter, which lists no context of its own.
+	Parent string `json:"parent"`
 }
 
 func ownedBy(owners ...string) func(context.Context, *wire.Client, []listedModel) bool {
@@ -44,18 +46,25 @@ func (e *Engine) attach(ctx context.Context) (model listedModel, err error) {
 	if err != nil {
 		return model, err
 	}
-	key, err := apiKey(e.arm)
-	if err != nil {
+	if e.client, err = newClient(root, e.arm, e.options.Dial); err != nil {
 		return model, err
 	}
-	e.client = wire.New(root, key, e.options.Dial)
+	if like := e.options.Like; like != nil {
+		e.client.Layout, e.manners = like.client.Learnt(), like.manners
+	}
 	if privacy.Local(root.Hostname()) {
 		e.port, _ = strconv.Atoi(cmp.Or(root.Port(), map[string]string{"http": "80", "https": "443"}[root.Scheme]))
 	}
 	models, err := e.listModels(ctx)
+	if absent(err) && e.options.Like == nil && root.Path != "" { // a base such as /v1beta/openai
+		e.client.Layout.BareAPI = true
+		bare, bareErr := e.listModels(ctx)
+		if e.client.Layout.BareAPI = bareErr == nil && len(bare) > 0; e.client.Layout.BareAPI {
+			models, err = bare, nil
+		}
+	}
 	// A gateway may have no list, and then the arm must say what is behind it.
-	unlisted := wire.Status(err) == http.StatusNotFound && e.arm.Engine != "" && e.arm.Model != ""
-	if unlisted {
+	if absent(err) && e.arm.Model != "" {
 		models = []listedModel{{ID: e.arm.Model}}
 	} else if err != nil {
 		return model, fault.BadInput.Errorf("/v1/models: %w", err)
@@ -91,6 +100,9 @@ func (e *Engine) pickModel(models []listedModel, name string) (listedModel, erro
 		same := m.ID == name || slices.Contains(m.Aliases, name) || e.dialect.sameModel != nil && e.dialect.sameModel(m.ID, name)
 		if name != "" && same || name == "" && len(models) == 1 && m.ID != "" {
 			e.model = cmp.Or(name, m.ID)
+			if i := slices.IndexFunc(models, func(other listedModel) bool { return other.ID == m.Parent }); i >= 0 {
+				m.MaxModelLen = cmp.Or(m.MaxModelLen, models[i].MaxModelLen)
+			}
 			return m, nil
 		}
 		names = append(names, strconv.Quote(m.ID))
@@ -114,18 +126,20 @@ func (e *Engine) explain(err error) error {
 	}
 	var hint string
 	status := wire.Status(err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	untrusted, _ := errors.AsType[*tls.CertificateVerificationError](err)
 	switch denied := status == http.StatusUnauthorized || status == http.StatusForbidden; {
+	case denied && e.arm.APIKeyEnv == "" && len(e.arm.HeadersEnv) == 0:
+		hint = "it wants a key: put one in a variable, and name that in api_key_env, or in headers_env if it goes in another header than Authorization"
 	case denied && e.arm.APIKeyEnv == "":
-		hint = "it wants a key: put one in a variable, and name that in api_key_env"
+		hint = "check the names and values of headers_env"
 	case denied:
-		hint = "check the key in " + e.arm.APIKeyEnv
+		hint = "check the key in " + e.arm.APIKeyEnv + "; if it goes in another header than Authorization, use headers_env"
 	case status == http.StatusServiceUnavailable:
 		hint = "try again once it has loaded its model"
-	case untrusted:
-		hint = "to trust its certificate, name the issuer's in SSL_CERT_FILE"
+	case untrusted != nil:
+		hint = certificateHint(untrusted.Err)
 	case status == http.StatusNotFound, errors.Is(err, wire.ErrNotJSON):
-		hint = "check that the url is an engine's root, such as http://localhost:8000, and the model's name"
+		hint = "check that the url is an engine's root, such as http://localhost:8000, or the base that an OpenAI client takes, and the model's name"
 	case wire.Unanswered(err):
 		hint = "check the url, and that the engine is running"
 	default:

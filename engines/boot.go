@@ -72,6 +72,9 @@ func (e *Engine) attachAndRead(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(e.arm.BootTimeout, defaultBootTimeout))
 	defer cancel()
 	model, err := e.attach(retry.Briefly(ctx))
+	if err == nil && e.options.Like == nil {
+		err = e.negotiate(retry.Briefly(ctx))
+	}
 	if err != nil {
 		return err
 	}
@@ -142,8 +145,9 @@ func (e *Engine) start(ctx context.Context, model source) error {
 	default:
 		err = e.startBuiltin(planned(host.Image{}))
 	}
-	e.client = wire.New(&url.URL{Scheme: "http", Host: net.JoinHostPort("127.0.0.1", strconv.Itoa(e.port))}, key, nil)
-	return err
+	client, clientErr := newClient(&url.URL{Scheme: "http", Host: net.JoinHostPort("127.0.0.1", strconv.Itoa(e.port))}, e.arm, nil)
+	e.client = client
+	return cmp.Or(err, clientErr)
 }
 
 func (e *Engine) startContainer(ctx context.Context, planned func(host.Image) *plan) error {
@@ -239,6 +243,11 @@ func (e *Engine) read(ctx context.Context, model listedModel) error {
 	s := &e.serveline
 	s.Engine, s.Model, s.Simulated = e.dialect.name, rows.Text(e.model), model.Owner == simOwner
 	s.Context = positive(cmp.Or(model.MaxModelLen, model.ContextLength))
+	if s.TextOnly, s.Replicated = e.manners.TextOnly, e.manners.Replicated; e.manners.Chat {
+		s.Route = prereg.RouteChat
+	}
+	_, chosen := e.arm.ExtraBody["tool_choice"]
+	e.manners.NoCalls = e.dialect.needsCallParser && !chosen
 	e.encodeSharedFields()
 	if err := e.dialect.read(ctx, e, model); err != nil {
 		return err

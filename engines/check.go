@@ -53,7 +53,11 @@ func (e *Engine) runtimeFault(ctx context.Context) *rows.Fault {
 }
 
 func (e *Engine) healthFault(ctx context.Context) *rows.Fault {
-	err := e.client.Get(ctx, e.dialect.health, nil)
+	route := e.dialect.health
+	if e.client.Layout.OnlyAPI {
+		route = "/v1/models"
+	}
+	err := e.client.Get(ctx, route, nil)
 	kind, detail := rows.FaultCrash, rows.Text("the engine refuses or drops connections")
 	switch status := wire.Status(err); {
 	case err == nil, status != 0 && (status < 500 || status == http.StatusNotImplemented): // a gateway may lack the route
@@ -61,12 +65,12 @@ func (e *Engine) healthFault(ctx context.Context) *rows.Fault {
 	case wire.ClientLimited(err):
 		return &rows.Fault{Kind: rows.FaultClient, Detail: "this machine is out of open files or ports"}
 	case status != 0:
-		detail = rows.Text(fmt.Sprintf("the engine answers %s with status %d", e.dialect.health, status))
-		if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable { // a gateway's 502 says that the engine is gone
+		detail = rows.Text(fmt.Sprintf("the engine answers %s with status %d", route, status))
+		if retry.Busy(status) { // a gateway's 502 says that the engine is gone
 			kind = rows.FaultUnavailable
 		}
 	case errors.Is(err, context.DeadlineExceeded):
-		detail = rows.Text(fmt.Sprintf("the engine did not answer %s within %s", e.dialect.health, wire.AskTimeout))
+		detail = rows.Text(fmt.Sprintf("the engine did not answer %s within %s", route, wire.AskTimeout))
 	}
 	if e.awaitExit(ctx) {
 		if found := e.runtimeFault(ctx); found != nil {
@@ -101,12 +105,20 @@ func (e *Engine) restartFault(ctx context.Context) *rows.Fault {
 	if e.checked = now; before == nil {
 		return nil
 	}
+	if sign := restartBetween(before, now); sign != "" {
+		return &rows.Fault{Kind: rows.FaultRestart, Detail: sign}
+	}
+	return nil
+}
+
+// restartBetween returns what shows that two readings are not of one process, or "".
+func restartBetween(before, now *rows.Counters) rows.Text {
 	less := func(a, b *float64) bool { return a != nil && b != nil && *a < *b }
 	switch {
 	case less(now.ProcessStartUnix, before.ProcessStartUnix), less(before.ProcessStartUnix, now.ProcessStartUnix):
-		return &rows.Fault{Kind: rows.FaultRestart, Detail: "the engine's start time changed"}
-	case less(now.PromptTokens, before.PromptTokens), less(now.OutputTokens, before.OutputTokens):
-		return &rows.Fault{Kind: rows.FaultRestart, Detail: "the engine's token totals went down"}
+		return "the engine's start time changed"
+	case less(now.PromptTokens, before.PromptTokens), less(now.OutputTokens, before.OutputTokens), less(now.QueriesTokens, before.QueriesTokens):
+		return "the engine's token totals went down"
 	}
-	return nil
+	return ""
 }

@@ -64,9 +64,14 @@ type dialect struct {
 	// abortDelay is how long it may work on a request that was given up, without its totals showing that.
 	abortDelay time.Duration
 
-	route    string
-	format   wire.Format
-	tokenIDs bool
+	// route takes a prompt, and chatRoute messages, which appendChat writes as that route wants them.
+	route, chatRoute string
+	appendChat       func(loadgen.Chat, []byte) []byte
+	format           wire.Format
+	tokenIDs         bool
+	// needsCallParser is set for an engine that refuses tools unless it was started with a parser for calls,
+	// or is asked to make none. It is asked so. Its prompt has the tools all the same.
+	needsCallParser bool
 	// request returns a body's fields, less the prompt and the answer's length.
 	request func(*Engine) object
 	// lengthKey is the key of the answer's length, and lengthIn the object that holds it, if not the body itself.

@@ -65,6 +65,12 @@ type Options struct {
 	Log io.Writer
 	// Progress, if set, is given one line now and then during pulls, hashing and booting.
 	Progress func(string)
+	// Route is prereg.RouteChat or prereg.RouteCompletions. Empty takes completions, unless a URL offers only chat.
+	Route string
+	// Natural lets the model end its answers.
+	Natural bool
+	// Like, if set, is an earlier engine of the same URL, stopped or not. What was found out of its server is not tried again.
+	Like *Engine
 	// Dial, if set, replaces the network for an arm given by URL.
 	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
 }
@@ -113,6 +119,8 @@ type Engine struct {
 	// loaded is the model as an engine that loads on demand first listed it.
 	loaded *loadedModel
 
+	// manners is how its server wants to be asked.
+	manners manners
 	// head and middle are the parts of every request around the answer's length.
 	head, middle []byte
 	zeroCached   atomic.Bool
@@ -131,7 +139,7 @@ type Engine struct {
 }
 
 func newEngine(d dialect, arm prereg.Arm, o Options) *Engine {
-	return &Engine{dialect: d, arm: arm, options: o, log: host.NewLog(nil, wire.Redactor(), nil), serveline: rows.Serveline{Runtime: runtimeOf(arm)}}
+	return &Engine{dialect: d, arm: arm, options: o, manners: manners{Chat: o.Route == prereg.RouteChat}, log: host.NewLog(nil, wire.Redactor(), nil), serveline: rows.Serveline{Runtime: runtimeOf(arm)}}
 }
 
 // Serveline is what the engine said of itself when it became ready.

@@ -75,7 +75,8 @@ func llamacpp() dialect {
 		detect:   ownedBy("llamacpp"),
 		read:     readLlama,
 		// cache_prompt is never sent: it would override the server's own setting.
-		route: "/v1/completions", format: wire.Events, tokenIDs: true, request: llamaRequest, lengthKey: "max_tokens",
+		route: "/v1/completions", chatRoute: "/v1/chat/completions", appendChat: loadgen.Chat.AppendOpenAI,
+		format: wire.Events, tokenIDs: true, request: llamaRequest, lengthKey: "max_tokens",
 		counters: llamaCounters,
 	}
 }

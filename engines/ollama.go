@@ -14,6 +14,7 @@ import (
 	"github.com/pairsweep/pairsweep/engines/internal/weights"
 	"github.com/pairsweep/pairsweep/engines/internal/wire"
 	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/loadgen"
 	"github.com/pairsweep/pairsweep/prereg"
 )
 
@@ -65,7 +66,8 @@ func ollama() dialect {
 			return cmp.Or(m, new(loadedModel)).Digest, err
 		},
 		alwaysCaches: true,
-		route:        "/api/generate", format: wire.Lines, request: ollamaRequest, lengthKey: "num_predict", lengthIn: "options",
+		route:        "/api/generate", chatRoute: "/api/chat", appendChat: loadgen.Chat.AppendOllama,
+		format: wire.Lines, request: ollamaRequest, lengthKey: "num_predict", lengthIn: "options",
 		watch: watchReloads,
 	}
 }
@@ -113,7 +115,11 @@ func ollamaRequest(e *Engine) object {
 	if !e.arm.Booted() { // the user's own server gets its memory back after the run
 		keep = "30m"
 	}
-	return object{"model": e.model, "stream": true, "raw": true, "truncate": false, "shift": false, "keep_alive": keep, "options": options}
+	fields := object{"model": e.model, "stream": true, "truncate": false, "shift": false, "keep_alive": keep, "options": options}
+	if !e.manners.Chat {
+		fields["raw"] = true
+	}
+	return fields
 }
 
 func ollamaVersion(ctx context.Context, client *wire.Client) string {
@@ -152,7 +158,7 @@ func readOllama(ctx context.Context, e *Engine, _ listedModel) error {
 	e.options.say("loading %s", e.model)
 	// With no prompt it only loads. The other fields are those of every later
 	// request, since a difference in some of them would load the model again.
-	load := ollamaRequest(e)
+	load := e.requestFields()
 	load["stream"] = false
 	if err := e.client.Post(ctx, "/api/generate", load, nil); err != nil {
 		return err

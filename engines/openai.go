@@ -4,21 +4,19 @@ import (
 	"context"
 
 	"github.com/pairsweep/pairsweep/engines/internal/wire"
+	"github.com/pairsweep/pairsweep/loadgen"
 )
 
-// openai is any server with /v1/completions. It is sent only standard fields.
+// openai is any server with OpenAI's routes. It is sent the fields that hold an answer to its length, until it refuses them.
 func openai() dialect {
 	return dialect{
 		name:     "openai",
 		settable: map[string]settingFlags{keyCache: {}, keyContext: {}},
 		health:   "/v1/models",
 		detect:   func(context.Context, *wire.Client, []listedModel) bool { return true },
-		read: func(ctx context.Context, e *Engine, _ listedModel) error {
-			// Such a server may list its models to anyone, or have no completions at all.
-			_, err := e.try(ctx, trialPrompt())
-			return err
-		},
-		route: "/v1/completions", format: wire.Events, request: completionRequest, lengthKey: "max_tokens",
+		read:     readOpenAI,
+		route:    "/v1/completions", chatRoute: "/v1/chat/completions", appendChat: loadgen.Chat.AppendOpenAI,
+		format: wire.Events, request: openaiRequest, lengthKey: "max_tokens",
 	}
 }
 
@@ -35,6 +33,25 @@ func completionRequest(e *Engine) object {
 // fixedLengthRequest is for the engines that can ignore EOS.
 func fixedLengthRequest(e *Engine) object {
 	fields := completionRequest(e)
-	fields["ignore_eos"] = true
+	if !e.options.Natural {
+		fields["ignore_eos"] = true
+	}
 	return fields
+}
+
+func openaiRequest(e *Engine) object {
+	fields := fixedLengthRequest(e)
+	fields["skip_special_tokens"] = false
+	return fields
+}
+
+// readOpenAI sees whether the server holds an answer to its length. Many accept the field and pass it over.
+func readOpenAI(ctx context.Context, e *Engine, _ listedModel) error {
+	const tokens = 8
+	if e.options.Like == nil && e.requestFields()["ignore_eos"] == true {
+		reply, err := e.try(ctx, loadgen.Prompt{Text: trialPrompt().Text, MaxOutputTokens: tokens})
+		e.manners.HoldsLength = err == nil && reply.OutputTokens != nil && *reply.OutputTokens >= tokens
+	}
+	e.serveline.FixedOutput = e.manners.HoldsLength
+	return nil
 }

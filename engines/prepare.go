@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
-	"unicode"
 
 	"github.com/pairsweep/pairsweep/engines/internal/host"
 	"github.com/pairsweep/pairsweep/internal/fault"
@@ -54,6 +52,9 @@ func checkPresent(arm prereg.Arm) error {
 	if _, err := apiKey(arm); err != nil {
 		return err
 	}
+	if _, err := headersOf(arm); err != nil {
+		return err
+	}
 	if len(arm.Command) > 0 {
 		if _, err := exec.LookPath(arm.Command[0]); err != nil {
 			return fault.BadInput.Errorf("the command %q cannot be run: %w", arm.Command[0], errors.Unwrap(err))
@@ -65,24 +66,6 @@ func checkPresent(arm prereg.Arm) error {
 		}
 	}
 	return nil
-}
-
-func apiKey(arm prereg.Arm) (string, error) {
-	if arm.APIKeyEnv == "" {
-		return "", nil
-	}
-	// The name is not quoted unless it looks like one: people paste the key itself there.
-	name := "that api_key_env names"
-	if !strings.ContainsFunc(arm.APIKeyEnv, func(r rune) bool { return r != '_' && !unicode.IsUpper(r) && !unicode.IsDigit(r) }) {
-		name = arm.APIKeyEnv
-	}
-	key := strings.TrimSpace(os.Getenv(arm.APIKeyEnv))
-	if key == "" {
-		return "", fault.BadInput.Errorf("the variable %s is not set: export it with the engine's key", name)
-	} else if strings.ContainsFunc(key, unicode.IsControl) {
-		return "", fault.BadInput.Errorf("the variable %s holds a line break or another control character", name)
-	}
-	return key, nil
 }
 
 // Prepare does, once before a run, all that could fail before a boot: it checks

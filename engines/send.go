@@ -2,6 +2,7 @@ package engines
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,38 +11,92 @@ import (
 
 	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/retry"
+	"github.com/pairsweep/pairsweep/internal/workload/messages"
 	"github.com/pairsweep/pairsweep/loadgen"
+	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
 // trialTimeout leaves a server time to load its model on demand.
 const trialTimeout = 2 * time.Minute
 
+// requestFields are the dialect's, less those that the server has refused, under the arm's own.
+func (e *Engine) requestFields() object {
+	fields := e.dialect.request(e)
+	for _, name := range e.manners.Refused {
+		delete(fields, name)
+	}
+	mergeFields(fields, e.arm.ExtraBody)
+	return fields
+}
+
+// mergeFields joins objects that both have, and removes a field whose extra value is null.
+func mergeFields(fields, extra object) {
+	for name, value := range extra {
+		own, _ := fields[name].(object)
+		more, isObject := value.(object)
+		if body, ok := value.(prereg.Body); ok { // YAML gives an inner object the type of the outer one
+			more, isObject = body, true
+		}
+		switch {
+		case value == nil:
+			delete(fields, name)
+		case own != nil && isObject:
+			mergeFields(own, more)
+		default:
+			fields[name] = value
+		}
+	}
+}
+
+func (e *Engine) route() string {
+	if e.manners.Chat {
+		return e.dialect.chatRoute
+	}
+	return e.dialect.route
+}
+
 // encodeSharedFields encodes once what all requests share. The answer's length
 // must come first, because Send looks for it there.
 func (e *Engine) encodeSharedFields() {
 	d := e.dialect
-	fields := d.request(e)
+	fields := e.requestFields()
 	members := func(fields any) []byte {
-		encoded, _ := json.Marshal(fields) // a dialect's fields always encode
+		encoded, _ := json.Marshal(fields) // a dialect's fields always encode, and the arm's were checked
 		return encoded[1 : len(encoded)-1]
 	}
-	e.head, e.middle = fmt.Appendf(nil, `{%q:`, d.lengthKey), nil
+	e.head, e.middle = fmt.Appendf(nil, `{%q:`, cmp.Or(e.manners.LengthKey, d.lengthKey)), nil
 	if d.lengthIn != "" {
 		e.head = fmt.Appendf(nil, `{%q:%s`, d.lengthIn, e.head)
-		e.middle = fmt.Appendf(nil, `,%s}`, members(fields[d.lengthIn]))
+		inner, _ := fields[d.lengthIn].(object)
+		if delete(inner, d.lengthKey); len(inner) > 0 {
+			e.middle = fmt.Appendf(nil, `,%s`, members(inner))
+		}
+		e.middle = append(e.middle, '}')
 		delete(fields, d.lengthIn)
 	}
-	e.middle = fmt.Appendf(e.middle, `,%s,"prompt":`, members(fields))
+	e.middle = fmt.Appendf(e.middle, `,%s,`, members(fields))
 }
 
 // Encode builds a request's body.
 func (e *Engine) Encode(p loadgen.Prompt) []byte {
-	body := make([]byte, 0, len(e.head)+len(e.middle)+len(p.Text)+7*len(p.TokenIDs)+32)
+	size := len(p.Text) + 7*len(p.TokenIDs)
+	if p.Chat == nil && e.manners.Chat {
+		p.Chat = &loadgen.Chat{Messages: []messages.Message{{Role: messages.User, Content: p.Text}}}
+	}
+	if p.Chat != nil {
+		size = p.Chat.Bytes()
+	}
+	body := make([]byte, 0, len(e.head)+len(e.middle)+size+64)
 	body = append(strconv.AppendInt(append(body, e.head...), int64(answerTokens(p.MaxOutputTokens)), 10), e.middle...)
-	if len(p.TokenIDs) == 0 {
-		quoted, _ := json.Marshal(p.Text) // a string always encodes
-		return append(append(body, quoted...), '}')
+	if p.Chat != nil {
+		if len(p.Chat.Tools) > 0 && e.manners.NoCalls {
+			body = append(body, `"tool_choice":"none",`...)
+		}
+		return append(e.dialect.appendChat(*p.Chat, body), '}')
+	}
+	if body = append(body, `"prompt":`...); len(p.TokenIDs) == 0 {
+		return append(messages.AppendString(body, p.Text), '}')
 	}
 	separator := byte('[')
 	for _, id := range p.TokenIDs {
@@ -73,7 +128,7 @@ func (e *Engine) SenderFor(target loadgen.Target) func(ctx context.Context, body
 }
 
 func (e *Engine) send(ctx context.Context, body []byte, maxOutputTokens int) loadgen.Reply {
-	reply := e.client.Stream(ctx, e.dialect.route, body, answerTokens(maxOutputTokens), e.dialect.format)
+	reply := e.client.Stream(ctx, e.route(), body, answerTokens(maxOutputTokens), e.dialect.format)
 	if reply.CachedTokens == nil && reply.PromptTokens != nil && e.zeroCached.Load() {
 		reply.CachedTokens, reply.CachedOmitted = new(0), true
 	}
@@ -107,5 +162,5 @@ func (e *Engine) try(ctx context.Context, p loadgen.Prompt) (loadgen.Reply, erro
 	if err == nil {
 		return reply, nil
 	}
-	return reply, fault.BadInput.Wrap(fmt.Errorf("a first request to %s for the model %q failed: %w", e.dialect.route, e.model, err))
+	return reply, fault.BadInput.Wrap(fmt.Errorf("a first request to %s for the model %q failed: %w", e.route(), e.model, err))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/pairsweep/pairsweep/engines/internal/wire"
 	"github.com/pairsweep/pairsweep/internal/fleet"
 	"github.com/pairsweep/pairsweep/internal/fleet/metrics"
+	"github.com/pairsweep/pairsweep/loadgen"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -51,7 +52,8 @@ func sglang() dialect {
 		detect: ownedBy("sglang"),
 		read:   readSGLang,
 
-		route: "/v1/completions", format: wire.Events, tokenIDs: true, request: vllmRequest, lengthKey: "max_tokens",
+		route: "/v1/completions", chatRoute: "/v1/chat/completions", appendChat: loadgen.Chat.AppendOpenAI,
+		format: wire.Events, tokenIDs: true, request: vllmRequest, lengthKey: "max_tokens",
 		counters: sglangCounters, room: sglangRoom,
 		// It aborts a stream 2 s after its client has gone. The rest is a margin.
 		abortDelay: 5 * time.Second,
@@ -95,6 +97,7 @@ func readSGLang(ctx context.Context, e *Engine, _ listedModel) error {
 		Slots        int    `json:"max_running_requests"`
 		Quantization string `json:"quantization"`
 		KVType       string `json:"kv_cache_dtype"`
+		Speculation  string `json:"speculative_algorithm"`
 	}
 	err := e.client.Get(ctx, "/server_info", &info)
 	if wire.Status(err) == http.StatusNotFound {
@@ -108,6 +111,9 @@ func readSGLang(ctx context.Context, e *Engine, _ listedModel) error {
 	s.CapacityTokens, s.BlockSize, s.Slots = positive(info.Capacity), positive(info.PageSize), positive(info.Slots)
 	if info.NoCache != nil {
 		s.PrefixCache, s.Quantization = new(!*info.NoCache), text(cmp.Or(info.Quantization, "none"))
+	}
+	if s.Speculative = info.Speculation != ""; !e.arm.Booted() { // attaching has sent a request
+		return nil
 	}
 	_, err = e.try(ctx, trialPrompt())
 	return err
@@ -148,13 +154,13 @@ func sglangInFlight(ctx context.Context, client *wire.Client) (*float64, error) 
 		Waiting *float64 `json:"num_waiting_reqs"`
 		Both    *float64 `json:"num_reqs"`
 	}
-	absent := func(err error) bool { return wire.Status(err) != 0 || errors.Is(err, wire.ErrNotJSON) }
+	unoffered := func(err error) bool { return wire.Status(err) != 0 || errors.Is(err, wire.ErrNotJSON) }
 	var answer struct{ Loads []load }
 	err := client.Get(ctx, "/v1/loads", &answer)
-	if absent(err) || err == nil && len(answer.Loads) == 0 {
+	if unoffered(err) || err == nil && len(answer.Loads) == 0 {
 		err = client.Get(ctx, "/get_load", &answer.Loads)
 	}
-	if absent(err) {
+	if unoffered(err) {
 		return nil, nil
 	} else if err != nil || len(answer.Loads) == 0 {
 		return nil, err

@@ -14,11 +14,15 @@ import (
 
 	"github.com/pairsweep/pairsweep/engines/internal/wire"
 	"github.com/pairsweep/pairsweep/internal/fleet/metrics"
+	"github.com/pairsweep/pairsweep/loadgen"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
 const vllmBlockTokens = 16
+
+// These counters are there only when it decodes speculatively.
+const vllmDrafted, vllmAccepted = "vllm:spec_decode_num_draft_tokens_total", "vllm:spec_decode_num_accepted_tokens_total"
 
 var (
 	vllmQuantization = regexp.MustCompile(`\bquantization=([\w-]+), `)
@@ -57,8 +61,9 @@ func vllm() dialect {
 		health:          "/health",
 		detect:          ownedBy("vllm", simOwner),
 		read:            readVLLM,
-		route:           "/v1/completions", format: wire.Events, tokenIDs: true, request: vllmRequest, lengthKey: "max_tokens",
-		counters: vllmCounters,
+		route:           "/v1/completions", chatRoute: "/v1/chat/completions", appendChat: loadgen.Chat.AppendOpenAI,
+		format: wire.Events, tokenIDs: true, request: vllmRequest, lengthKey: "max_tokens",
+		counters: vllmCounters, needsCallParser: true,
 	}
 }
 
@@ -144,7 +149,7 @@ func readVLLM(ctx context.Context, e *Engine, model listedModel) error {
 	s.Quantization = text(strings.ToLower(e.log.Find(vllmQuantization, 1)))
 	s.Slots, s.DType = count(e.log.Find(vllmSlots, 1)), text(e.log.Find(vllmDType, 1))
 
-	page, err := e.client.Scrape(ctx, metrics.VLLMCacheConfig)
+	page, err := e.client.Scrape(ctx, metrics.VLLMCacheConfig, vllmDrafted)
 	if err != nil && !errors.Is(err, wire.ErrNoMetrics) {
 		return err
 	}
@@ -163,10 +168,7 @@ func readVLLM(ctx context.Context, e *Engine, model listedModel) error {
 	if step != nil && (s.BlockSize == nil || *step != *s.BlockSize) {
 		s.CacheStep = step
 	}
-	if !e.arm.Booted() && !ownedBy("vllm", simOwner)(ctx, e.client, []listedModel{model}) {
-		_, err := e.try(ctx, trialPrompt())
-		return err
-	}
+	s.Speculative = len(page.First(vllmDrafted)) > 0
 	return nil
 }
 
@@ -195,6 +197,7 @@ func vllmCounters(ctx context.Context, client *wire.Client) (*rows.Counters, err
 	m, err := client.Scrape(ctx, slices.Concat(queries, hits, []string{
 		metrics.VLLMExternalQueries, metrics.VLLMExternalHits, metrics.VLLMPrompt, metrics.VLLMOutput,
 		metrics.VLLMRunning, metrics.VLLMWaiting, metrics.VLLMPreemptions, metrics.ProcessStart, ttftSum, ttftCount,
+		metrics.VLLMQueue + "_sum", metrics.VLLMPrefill + "_sum", metrics.VLLMQueue + "_count", vllmDrafted, vllmAccepted,
 	})...)
 	if err != nil {
 		return nil, err
@@ -205,6 +208,8 @@ func vllmCounters(ctx context.Context, client *wire.Client) (*rows.Counters, err
 		PromptTokens: m.Sum(metrics.VLLMPrompt), OutputTokens: m.Sum(metrics.VLLMOutput), Preemptions: m.Sum(metrics.VLLMPreemptions),
 		InFlight: plus(m.Sum(metrics.VLLMRunning), m.Sum(metrics.VLLMWaiting)), ProcessStartUnix: m.Sum(metrics.ProcessStart),
 		FirstTokenSeconds: m.Sum(ttftSum), FirstTokens: m.Sum(ttftCount),
+		QueueSeconds: m.Sum(metrics.VLLMQueue + "_sum"), PrefillSeconds: m.Sum(metrics.VLLMPrefill + "_sum"), TimedRequests: m.Sum(metrics.VLLMQueue + "_count"),
+		DraftedTokens: m.Sum(vllmDrafted), AcceptedTokens: m.Sum(vllmAccepted),
 		Lines: linesOf(m.First(queries...), m.First(hits...), m.First(metrics.VLLMExternalQueries), m.First(metrics.VLLMExternalHits)),
 	}
 	if c.PromptTokens == nil && c.QueriesTokens == nil && c.InFlight == nil { // a gateway's own page

@@ -17,13 +17,19 @@ type promptSource interface {
 	digest() string
 	notes() []string
 	canBeTokenIDs() bool
+	needsChat() bool
+	// assumedProbe is how an engine that has not booted yet may count the prompts, and count has one that is up say so.
+	assumedProbe(tokenIDs bool) rows.Probe
+	count(ctx context.Context, e *liveEngine) error
+	// warm brings an engine to a steady state, and probes it.
+	warm(ctx context.Context, p *preparedProtocol, e *liveEngine, w *loadgen.Workload) error
 	// unfitted is the workload before any engine's limits are known.
 	unfitted(p *preparedProtocol) (*loadgen.Workload, error)
 	// fit is the workload within a limit, with its row for the journal if it has one.
 	fit(p *preparedProtocol, limitTokens int) (*loadgen.Workload, *rows.Workload, error)
 	// forStart is the workload that a start sends, given the fitted one.
 	forStart(p *preparedProtocol, fitted *loadgen.Workload, start rows.Start) *loadgen.Workload
-	// ready warms a fresh engine for the workload.
+	// ready checks and warms a fresh engine for the workload.
 	ready(ctx context.Context, m *machine, e *liveEngine, w *loadgen.Workload) error
 	// accepts is the pilot's check that an engine would take the prompts.
 	accepts(ctx context.Context, m *machine, e *liveEngine, w *loadgen.Workload) error
@@ -61,7 +67,7 @@ func questionOf(p *prereg.Protocol) question {
 func (p *preparedProtocol) choose(ctx context.Context) (err error) {
 	chosen := choice.Of(&p.protocol)
 	p.question = questionOf(&p.protocol)
-	p.load = map[choice.Load]load{choice.Rate: rateLoad{}, choice.Concurrency: cellLoad{}}[chosen.Load]
+	p.load = map[choice.Load]load{choice.Rate: rateLoad{}, choice.Concurrency: cellLoad{}, choice.Users: usersLoad{}}[chosen.Load]
 	read := map[choice.Prompts]func(context.Context, *preparedProtocol) (promptSource, error){
 		choice.TraceBlocks: readTracePrompts, choice.SharedPrefix: readSharedPrompt,
 	}[chosen.Prompts]

@@ -21,9 +21,11 @@ type liveEngine struct {
 	arm     prereg.Arm
 	timeout time.Duration
 	// salt keeps its unscored prompts apart from all others.
-	salt   string
-	prober *loadgen.Prober
-	probe  rows.Probe
+	salt string
+	// everyToken is set when the SLO limits stalls, and countsOptional when a run can do without the engine's token counts.
+	everyToken, countsOptional bool
+	prober                     *loadgen.Prober
+	probe                      rows.Probe
 	// shards send its points, and draw their send times from seed and schedule. They are nil when this process sends.
 	shards   *shard.Group
 	seed     uint64
@@ -38,7 +40,7 @@ func (e *liveEngine) boot() rows.Boot {
 }
 
 func (e *liveEngine) readTokenizer(ctx context.Context, w *loadgen.Workload) (err error) {
-	e.prober = &loadgen.Prober{Target: e.engine, Workload: w, Salt: e.salt, Timeout: e.timeout}
+	e.prober = &loadgen.Prober{Target: e.engine, Workload: w, Salt: e.salt, Timeout: e.timeout, CountsOptional: e.countsOptional}
 	e.probe, err = e.prober.Tokenizer(ctx, e.probeTokens())
 	return err
 }
@@ -67,10 +69,14 @@ func (e *liveEngine) warm(ctx context.Context, w *loadgen.Workload, slo prereg.S
 	// Some engines leave out a count of zero. Only a hit shows that no count means none.
 	e.probe.RepeatPromptTokens = max(e.probeTokens(), e.probe.IdlePromptTokens)
 	repeated := e.prober.Fresh(e.probe.RepeatPromptTokens, 1)
-	for range 3 { // hybrid models may first hit on the third use
+	for use := range 3 { // hybrid models may first hit on the third use
 		reply, err := e.prober.Ask(ctx, repeated)
 		if err != nil {
 			return err
+		}
+		if cached := orZero(reply.CachedTokens); use == 0 && e.countsOptional && cached > e.probe.OverheadTokens+e.probe.RepeatPromptTokens/2 &&
+			orZero(idle.CachedTokens) > e.probe.OverheadTokens+e.probe.IdlePromptTokens/2 { // a try that failed may have cached one, but not both
+			e.probe.FreshCachedTokens = cached
 		}
 		if e.probe.RepeatCachedTokens = reply.CachedTokens; orZero(reply.CachedTokens) > e.probe.RepeatPromptTokens/2 {
 			break
@@ -86,7 +92,7 @@ func (e *liveEngine) warm(ctx context.Context, w *loadgen.Workload, slo prereg.S
 func (e *liveEngine) timeAverageRequest(ctx context.Context, w *loadgen.Workload) (ms float64, err error) {
 	prompt, answer := sizing.MeanTokens(w)
 	reply, err := e.idle(ctx, int(prompt), min(int(answer), 4))
-	if err != nil || *reply.OutputTokens < 2 {
+	if err != nil || orZero(reply.OutputTokens) < 2 {
 		return milliseconds(reply.E2E), err
 	}
 	return milliseconds(reply.TTFT) + milliseconds(reply.E2E-reply.TTFT)/float64(*reply.OutputTokens-1)*(answer-1), nil
@@ -115,7 +121,10 @@ func (e *liveEngine) idle(ctx context.Context, promptTokens, outputTokens int) (
 
 // plan fills in what every point on this engine has in common.
 func (e *liveEngine) plan(w *loadgen.Workload, salt string) loadgen.Plan {
-	return loadgen.Plan{Workload: w, Salt: salt, Defeated: e.arm.PrefixCache == prereg.CacheDefeated, Identify: e.arm.Fleet != nil, Timeout: e.timeout, Probe: e.probe}
+	return loadgen.Plan{
+		Workload: w.KeepingReuse(e.arm.KeepReuse), Salt: salt, Defeated: e.arm.PrefixCache == prereg.CacheDefeated,
+		Identify: e.arm.Fleet != nil, Timeout: e.timeout, Probe: e.probe, EveryToken: e.everyToken,
+	}
 }
 
 // reuses reports whether an arm can take anything from its cache.
@@ -130,6 +139,7 @@ func (e *liveEngine) cacheModel() (*rows.Oracle, func(*loadgen.Workload) []int) 
 	switch line := e.engine.Serveline(); {
 	case !reuses(e.arm, line):
 		return &rows.Oracle{Policy: "no reuse"}, func(w *loadgen.Workload) []int { return make([]int, w.Len()) }
+	case e.probe.Recorded != nil || e.probe.NoCounts:
 	case e.probe.OverheadTokens == 0 && e.probe.TokensPerWord == 1 && line.CachePolicy != "" && line.CapacityTokens != nil && line.BlockSize != nil:
 		return &rows.Oracle{Policy: line.CachePolicy, CapacityTokens: line.CapacityTokens}, func(w *loadgen.Workload) []int {
 			return w.PredictHits(max(*line.BlockSize, orZero(line.CacheStep)), *line.CapacityTokens)

@@ -18,6 +18,7 @@ import (
 func (m *machine) attach(ctx context.Context, arm prereg.Arm, o engines.Options) (engine *engines.Engine, err error) {
 	seen := m.prepared.seen[slices.IndexFunc(m.prepared.protocol.Arms, func(a prereg.Arm) bool { return a.Name == arm.Name })]
 	doubts := 2
+	o.Like = m.prepared.attached[arm.Name]
 	err = retry.Do(ctx, retry.Check, func(context.Context) (bool, error) {
 		if engine, err = engines.Boot(ctx, arm, o); err != nil {
 			return true, err

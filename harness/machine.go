@@ -165,7 +165,8 @@ func (m *machine) fits(ctx context.Context, arm prereg.Arm, contextTokens int) [
 }
 
 func (m *machine) options(contextTokens int, log io.Writer) engines.Options {
-	o := engines.Options{RunID: m.runID, ContextTokens: contextTokens, Log: log, Progress: m.prepared.env.Progress, Dial: m.prepared.env.Dial}
+	o := m.prepared.engineOptions()
+	o.RunID, o.ContextTokens, o.Log = m.runID, contextTokens, log
 	if card := m.host.Card(); card != nil {
 		o.CardUUID = card.UUID
 	}
@@ -187,7 +188,7 @@ func (m *machine) boot(ctx context.Context, arm prereg.Arm, w *loadgen.Workload,
 		return nil, err
 	}
 	m.prepared.retries.GiveUpOn(engine.Gone())
-	e := &liveEngine{engine: engine, arm: arm, timeout: m.prepared.protocol.Sweep.Timeout, salt: salt}
+	e := m.prepared.live(engine, arm, salt)
 	if err = m.pass(arm.Name, append(m.host.AfterReady(e.onHost()), engine.ReadBack())...); err == nil {
 		err = e.readTokenizer(ctx, w)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"reflect"
 	"slices"
 	"time"
@@ -79,7 +78,7 @@ func (e *liveEngine) observe(ctx context.Context, host *gates.Host, plan loadgen
 	o.Board, o.samples, tripped = watch.Stop()
 	o.Faults = append(o.Faults, tripped...)
 
-	if oracle, predict := e.cacheModel(); oracle != nil {
+	if oracle, predict := e.cacheModel(); oracle != nil && plan.Users == nil { // it predicts a slice in its own order
 		o.Oracle, o.oracleTokens = oracle, predict(plan.Workload)
 	}
 	o.Aftermath = e.inspect(ctx, o)
@@ -133,7 +132,7 @@ func (e *liveEngine) inspect(ctx context.Context, o *observation) *rows.Aftermat
 		o.After, idle, err = e.drain(ctx)
 	}
 	switch failed, _ := errors.AsType[*loadgen.ReplyError](unanswered); {
-	case failed != nil && (failed.Reply.Status == http.StatusTooManyRequests || failed.Reply.Status == http.StatusServiceUnavailable):
+	case failed != nil && retry.Busy(failed.Reply.Status):
 		found.Drain, found.Error = rows.DrainRefusing, rows.Text(reason(unanswered))
 	case unanswered != nil:
 		found.Drain, found.Error = rows.DrainUnanswered, rows.Text(reason(unanswered))

@@ -29,7 +29,7 @@ func locate(doc *prereg.Document, arm prereg.Arm) prereg.Arm {
 			arm.Fleet.Pods.Kubeconfig = absolute(arm.Fleet.Pods.Kubeconfig)
 		}
 	}
-	if !arm.Booted() {
+	if arm.CAFile = absolute(arm.CAFile); !arm.Booted() {
 		return arm
 	}
 	if isPath(arm.Model, doc.Resolve(arm.Model)) {

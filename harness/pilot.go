@@ -44,7 +44,8 @@ type pilot struct {
 	budget   time.Duration
 	started  time.Time
 	// found are settings that were read from the engines, and not chosen.
-	found []prereg.Setting
+	found    []prereg.Setting
+	warnings []string
 }
 
 // planner is the part of a pilot that depends on what the run asks.
@@ -124,7 +125,7 @@ func Pilot(ctx context.Context, doc *prereg.Document, budget time.Duration, env 
 	p.fixPools()
 	sized, err := plan.conclude(ctx)
 	if sized != nil {
-		sized.Warnings = append(sized.Warnings, m.warnings...)
+		sized.Warnings = slices.Concat(p.warnings, sized.Warnings, m.warnings)
 	}
 	return sized, err
 }
@@ -143,7 +144,7 @@ func (p *pilot) note(i int, pins prereg.Pins) {
 	if arm.Model == "" && !arm.Booted() {
 		keep("model", string(line.Model))
 	}
-	if pins.ImageDigest != "" || pins.ManifestDigest != "" || len(pins.Files) > 0 {
+	if !arm.Candidate && (pins.ImageDigest != "" || pins.ManifestDigest != "" || len(pins.Files) > 0) {
 		keep("pins", pins)
 	}
 }

@@ -47,8 +47,13 @@ func newRatePlanner(p *pilot, findsKnees bool) ratePlanner {
 }
 
 func (r ratePlanner) contextTokens(w *loadgen.Workload) int {
-	if r.pilot.prepared.doc.States("workload.block_tokens") {
-		return r.pilot.prepared.contextFor(w)
+	return r.pilot.contextTokens(w)
+}
+
+// contextTokens is the context to give a booted arm that states none, while the prompts' scale may still be open.
+func (p *pilot) contextTokens(w *loadgen.Workload) int {
+	if p.prepared.doc.States("workload.block_tokens") || p.prepared.prompts.needsChat() {
+		return p.prepared.contextFor(w)
 	}
 	return pilotContextTokens
 }
@@ -67,11 +72,17 @@ func (r ratePlanner) visit(ctx context.Context, i int, w *loadgen.Workload, cont
 		profile.Overhead += time.Since(stopping)
 	}()
 	prepared.seen[i], r.profiles[i] = new(e.boot()), profile
+	if err := r.pilot.fitRecorded(ctx, i, e); err != nil {
+		return err
+	}
+	if r.sizing.Doc, r.sizing.Protocol, err = r.pilot.unshrinkable(); err != nil {
+		return err
+	}
 	if first := prepared.protocol.Arms[0]; i > 0 && !arm.Booted() && arm.URL == first.URL && arm.Model == first.Model {
 		r.sizing.Share(profile)
 		return nil
 	}
-	return r.sizing.Measure(ctx, i, timedEngine{e, profile, prepared.protocol.SLO, r.pilot.budget}, profile)
+	return r.sizing.Measure(ctx, i, timedEngine{e, profile, prepared, r.pilot.budget}, profile)
 }
 
 // cacheOf describes an arm's cache from what its engine read back.
@@ -111,10 +122,10 @@ func (r ratePlanner) conclude(ctx context.Context) (*Sizing, error) {
 
 // timedEngine is a live engine as the package sizing times it.
 type timedEngine struct {
-	live    *liveEngine
-	profile *sizing.Profile
-	slo     prereg.SLO
-	budget  time.Duration
+	live     *liveEngine
+	profile  *sizing.Profile
+	prepared *preparedProtocol
+	budget   time.Duration
 }
 
 func (t timedEngine) Idle(ctx context.Context, promptTokens, answerTokens int) (ttft, whole time.Duration, answered int, err error) {
@@ -124,7 +135,7 @@ func (t timedEngine) Idle(ctx context.Context, promptTokens, answerTokens int) (
 
 func (t timedEngine) Warm(ctx context.Context, w *loadgen.Workload) error {
 	began := time.Now()
-	err := t.live.warm(ctx, w, t.slo)
+	err := t.prepared.prompts.warm(ctx, t.prepared, t.live, w)
 	if t.live.arm.Booted() { // one that keeps running is warmed only once
 		t.profile.Overhead += time.Since(began)
 	}

@@ -3,7 +3,7 @@ package harness
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -29,6 +29,8 @@ type preparedProtocol struct {
 	// seen is, for each arm with a URL, what its engine showed.
 	seen     map[int]*rows.Boot
 	tokenIDs bool
+	// attached holds, by the name of each such arm, the engine that the survey found out about.
+	attached map[string]*engines.Engine
 	// retries is the patience of everything that is not measured. A context must be given it.
 	retries *retry.Policy
 }
@@ -47,12 +49,22 @@ func locateArms(doc *prereg.Document, env Env) (*preparedProtocol, error) {
 	p := &preparedProtocol{env: env, doc: doc, protocol: doc.Protocol, seen: map[int]*rows.Boot{}, retries: retry.New(doc.Protocol.Sweep.Timeout, env.say)}
 	p.protocol.Arms = slices.Clone(p.protocol.Arms)
 	for i := range p.protocol.Arms {
-		p.protocol.Arms[i] = locate(doc, p.protocol.Arms[i])
+		p.protocol.Arms[i] = withWorkloadBody(locate(doc, p.protocol.Arms[i]), p.protocol.Workload)
 		if key, err := engines.Validate(p.protocol.Arms[i]); err != nil {
 			return nil, doc.Errorf(strings.TrimSuffix(armKey(i, key), "."), "%w", err)
 		}
 	}
 	return p, nil
+}
+
+// withWorkloadBody puts the workload's extra fields under an arm's own.
+func withWorkloadBody(arm prereg.Arm, w prereg.Workload) prereg.Arm {
+	if w.ExtraBody != nil && len(*w.ExtraBody) > 0 {
+		own := arm.ExtraBody
+		arm.ExtraBody = maps.Clone(*w.ExtraBody)
+		maps.Copy(arm.ExtraBody, own)
+	}
+	return arm
 }
 
 // TraceDigest checks a protocol as far as that needs no engine, and returns the digest of its slice for a seal.
@@ -63,42 +75,6 @@ func TraceDigest(ctx context.Context, doc *prereg.Document, progress func(string
 		return "", err
 	}
 	return p.prompts.digest(), nil
-}
-
-// survey visits each engine given by URL, so that a wrong address, key or model
-// is found at once, and settles the form of the prompts: token ids if every arm
-// takes them, and otherwise the same text for all.
-func (p *preparedProtocol) survey(ctx context.Context) error {
-	attached := map[int]*engines.Engine{}
-	defer func() {
-		for _, e := range attached {
-			_ = e.Stop(ctx) // it only closes connections
-		}
-	}()
-	p.tokenIDs = p.prompts.canBeTokenIDs()
-	for i, arm := range p.protocol.Arms {
-		dialect := arm.Engine
-		if !arm.Booted() {
-			e, err := engines.Boot(ctx, arm, engines.Options{Progress: p.env.Progress, Dial: p.env.Dial})
-			if err != nil {
-				return err
-			}
-			attached[i], dialect = e, e.Serveline().Engine
-		}
-		p.tokenIDs = p.tokenIDs && engines.TakesTokenIDs(dialect)
-	}
-	w, err := p.prompts.unfitted(p)
-	if err != nil {
-		return err
-	}
-	for i, e := range attached {
-		st := liveEngine{engine: e, arm: p.protocol.Arms[i], timeout: p.protocol.Sweep.Timeout, salt: rand.Text()}
-		if err := st.readTokenizer(ctx, w); err != nil {
-			return err
-		}
-		p.seen[i] = &rows.Boot{Serveline: e.Serveline(), Probe: st.probe}
-	}
-	return nil
 }
 
 // limitTokens is the longest prompt and answer, in planned tokens, that every
@@ -115,20 +91,17 @@ func (p *preparedProtocol) limitTokens() int {
 	return limit
 }
 
-// An engine that has not booted yet may add a BOS token and, given text, split some words.
-const (
-	assumedOverheadTokens = 2
-	assumedTokensPerWord  = 1.0625
-)
-
 func (p *preparedProtocol) assumedProbe() rows.Probe {
-	if p.tokenIDs {
-		return rows.Probe{OverheadTokens: assumedOverheadTokens, TokensPerWord: 1}
+	probe := p.prompts.assumedProbe(p.tokenIDs)
+	if p.protocol.Workload.Route == prereg.RouteChat {
+		const usualTemplateTokens = 64
+		probe.OverheadTokens = usualTemplateTokens
 	}
-	return rows.Probe{OverheadTokens: assumedOverheadTokens, TokensPerWord: assumedTokensPerWord}
+	return probe
 }
 
-// assumedRoom is the planned tokens that fit a context whose tokenizer has not been seen.
+// assumedRoom is the planned tokens that fit a context whose tokenizer has not been seen. Recorded
+// messages are given the benefit of the doubt, since each boot tries the longest of them.
 func (p *preparedProtocol) assumedRoom(context int) int {
 	probe := p.assumedProbe()
 	return int(float64(context-probe.OverheadTokens) / probe.TokensPerWord)
@@ -137,22 +110,26 @@ func (p *preparedProtocol) assumedRoom(context int) int {
 // contextFor is the context to give a booted arm that states none.
 func (p *preparedProtocol) contextFor(w *loadgen.Workload) int {
 	const step = 256
-	_, most := p.assumedProbe().Counted(w.LongestTokens())
-	return int(math.Ceil(most/step)) * step
+	return int(math.Ceil(tokensFor(p.assumedProbe(), w.LongestTokens())/step)) * step
+}
+
+// tokensFor is the room that an engine needs for planned tokens.
+func tokensFor(probe rows.Probe, planned int) float64 {
+	if r := probe.Recorded; r != nil {
+		const unevenness = 1.15 // some requests are denser than those that were counted
+		return float64(r.TemplateTokens) + unevenness*max(r.TokensPerEstimate, 1/unevenness)*float64(planned)
+	}
+	_, most := probe.Counted(planned)
+	return most
 }
 
 // room is the planned tokens that surely fit an engine, or 0 if it tells no limit.
 // A request must fit the KV pool too: one that does not can hang vLLM for good.
 func room(boot rows.Boot) int {
 	size := sizeOf(boot.Serveline)
-	if size == 0 {
-		return 0
-	}
 	planned := size
-	for ; planned > 1; planned-- {
-		if _, most := boot.Probe.Counted(planned); most <= float64(size) {
-			break
-		}
+	for planned > 1 && tokensFor(boot.Probe, planned) > float64(size) {
+		planned--
 	}
 	return planned
 }

@@ -13,7 +13,10 @@ import (
 )
 
 // sharedPrompt makes questions behind one prompt.
-type sharedPrompt struct{ prefix *loadgen.Prefix }
+type sharedPrompt struct {
+	madeUpWords
+	prefix *loadgen.Prefix
+}
 
 func readSharedPrompt(_ context.Context, p *preparedProtocol) (promptSource, error) {
 	cells := *p.protocol.Cells
@@ -21,7 +24,7 @@ func readSharedPrompt(_ context.Context, p *preparedProtocol) (promptSource, err
 		cells.PrefixFile = p.doc.Resolve(cells.PrefixFile)
 	}
 	prefix, err := loadgen.ReadPrefix(cells)
-	return sharedPrompt{prefix}, err
+	return sharedPrompt{prefix: prefix}, err
 }
 
 func (s sharedPrompt) digest() string    { return s.prefix.Digest() }

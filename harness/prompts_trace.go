@@ -11,8 +11,31 @@ import (
 	"github.com/pairsweep/pairsweep/rows"
 )
 
+// madeUpWords is what the sources have in common whose prompts are the bridge's words.
+type madeUpWords struct{}
+
+func (madeUpWords) needsChat() bool { return false }
+
+// assumedProbe allows for a BOS token and, given text, for some words that are split.
+func (madeUpWords) assumedProbe(tokenIDs bool) rows.Probe {
+	if tokenIDs {
+		return rows.Probe{OverheadTokens: 2, TokensPerWord: 1}
+	}
+	return rows.Probe{OverheadTokens: 2, TokensPerWord: 1.0625}
+}
+
+// count has nothing to add to the reading of the tokenizer.
+func (madeUpWords) count(context.Context, *liveEngine) error { return nil }
+
+func (madeUpWords) warm(ctx context.Context, p *preparedProtocol, e *liveEngine, w *loadgen.Workload) error {
+	return e.warm(ctx, w, p.protocol.SLO)
+}
+
 // tracePrompts makes prompts from the block ids of a slice of a trace.
-type tracePrompts struct{ slice *loadgen.Slice }
+type tracePrompts struct {
+	madeUpWords
+	slice *loadgen.Slice
+}
 
 func readTracePrompts(ctx context.Context, p *preparedProtocol) (promptSource, error) {
 	spec := &p.protocol.Workload
@@ -20,7 +43,10 @@ func readTracePrompts(ctx context.Context, p *preparedProtocol) (promptSource, e
 		spec.Trace = p.doc.Resolve(spec.Trace)
 	}
 	slice, err := loadgen.ReadSlice(ctx, *spec, p.protocol.Seed, p.env.Progress)
-	return tracePrompts{slice}, err
+	if err != nil {
+		return nil, err
+	}
+	return promptsOf(slice), nil
 }
 
 func (t tracePrompts) digest() string    { return t.slice.Digest() }
@@ -57,7 +83,7 @@ func (t tracePrompts) ready(ctx context.Context, m *machine, e *liveEngine, w *l
 	if err := t.accepts(ctx, m, e, w); err != nil {
 		return err
 	}
-	return e.warm(ctx, w, m.prepared.protocol.SLO)
+	return t.warm(ctx, m.prepared, e, w)
 }
 
 func (tracePrompts) accepts(_ context.Context, m *machine, e *liveEngine, w *loadgen.Workload) error {

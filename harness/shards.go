@@ -3,6 +3,8 @@ package harness
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/pairsweep/pairsweep/internal/client/shard"
 	"github.com/pairsweep/pairsweep/loadgen"
@@ -26,6 +28,7 @@ func (p *preparedProtocol) openShards(ctx context.Context) (g *shard.Group, err 
 			if arm.APIKeyEnv != "" {
 				keys = append(keys, arm.APIKeyEnv)
 			}
+			keys = append(keys, slices.Sorted(maps.Values(arm.HeadersEnv))...)
 		}
 		if g.Launch, err = shard.Cluster(cluster, spec.Shards, keys, p.env.say); err != nil {
 			return nil, err
@@ -50,7 +53,7 @@ func (e *liveEngine) send(ctx context.Context, plan loadgen.Plan, o *observation
 	}
 	merged, err := e.shards.Send(ctx, shard.Point{
 		Engine: e.engine.Handle(), Seed: e.seed, Pair: e.schedule, QPS: plan.QPS, Salt: plan.Salt,
-		Defeated: plan.Defeated, Identify: plan.Identify, Timeout: plan.Timeout, Probe: plan.Probe,
+		Defeated: plan.Defeated, Identify: plan.Identify, Timeout: plan.Timeout, Probe: plan.Probe, Users: plan.Users, EveryToken: plan.EveryToken,
 	}, plan)
 	if merged == nil {
 		return err

@@ -123,7 +123,7 @@ func (r *runner) takePoints(ctx context.Context, e *liveEngine, boot rows.Boot, 
 		o.Repeat, o.Retries = step.Repeat, r.prepared.retries.Take()
 		done := memory.Begin(len(o.Requests))
 		point := rows.Point{
-			Pair: boot.Pair, Arm: boot.Arm, Boot: boot.Seq, Rung: step.Rung, OfferedQPS: step.QPS, StartedUTC: o.Started.UTC(), Salt: salt,
+			Pair: boot.Pair, Arm: boot.Arm, Boot: boot.Seq, Rung: step.Rung, OfferedQPS: step.QPS, Users: step.Users, StartedUTC: o.Started.UTC(), Salt: salt,
 			ProtocolSHA256: r.start.ProtocolSHA256, Rehearsal: r.rehearsal.Load(),
 		}
 		o.judge(terms, &point)
@@ -163,7 +163,7 @@ func (r *runner) awaitReturn(ctx context.Context, lost *liveEngine) error {
 	wait := retry.NewWait(lost.timeout)
 	r.tell(fmt.Sprintf("waiting up to %s for %s to come back", lost.timeout, lost.arm.Name))
 	for {
-		e, err := engines.Boot(retry.Once(ctx), lost.arm, engines.Options{Dial: r.opts.Dial})
+		e, err := engines.Boot(retry.Once(ctx), lost.arm, engines.Options{Dial: r.opts.Dial, Like: lost.engine})
 		if err == nil {
 			return e.Stop(ctx)
 		}

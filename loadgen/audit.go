@@ -15,6 +15,21 @@ import (
 // would be sent, and returns the workload's row. It fails when the two differ:
 // a bridge that gives two ids one text invents cache hits, and a gain with them.
 func (w *Workload) Audit(salt string, capacityTokens int) (rows.Workload, error) {
+	count := w.auditBlocks
+	if w.recorded() {
+		count = w.auditRecorded
+	}
+	row := w.summary
+	ids, prompts := count(salt, capacityTokens)
+	row.Audit = rows.Audit{CapacityTokens: capacityTokens, IDs: ids, Prompts: prompts}
+	if ids != prompts {
+		return row, fault.Refused.Errorf("the prompts do not have the trace's reuse: its ids give %d distinct blocks and a ceiling of %.4f, the prompts %d and %.4f",
+			ids.DistinctBlocks, ids.Ceiling, prompts.DistinctBlocks, prompts.Ceiling)
+	}
+	return row, nil
+}
+
+func (w *Workload) auditBlocks(salt string, capacityTokens int) (ids, prompts rows.AuditSide) {
 	size := w.spec.BlockTokens
 	onIDs, onPrompts := make([]oracle.Request, len(w.items)), make([]oracle.Request, len(w.items))
 	prefixes := map[[sha256.Size]byte]uint32{}
@@ -29,14 +44,7 @@ func (w *Workload) Audit(salt string, capacityTokens int) (rows.Workload, error)
 			onPrompts[i].Blocks = append(onPrompts[i].Blocks, prefixes[prefix])
 		}
 	}
-	row := w.summary
-	ids, prompts := countReuse(onIDs, size, capacityTokens), countReuse(onPrompts, size, capacityTokens)
-	row.Audit = rows.Audit{CapacityTokens: capacityTokens, IDs: ids, Prompts: prompts}
-	if ids != prompts {
-		return row, fault.Refused.Errorf("the prompts do not have the trace's reuse: its ids give %d distinct blocks and a ceiling of %.4f, the prompts %d and %.4f",
-			ids.DistinctBlocks, ids.Ceiling, prompts.DistinctBlocks, prompts.Ceiling)
-	}
-	return row, nil
+	return countReuse(onIDs, size, capacityTokens), countReuse(onPrompts, size, capacityTokens)
 }
 
 // wholeBlocks cuts a prompt into blocks, knowing nothing of how it was made.

@@ -60,15 +60,25 @@ func (w *Workload) Prompt(salt string, i int, defeated bool) Prompt {
 		return w.sharedPrompt(salt, i)
 	}
 	it, scope := w.items[i%len(w.items)], i/len(w.items)
-	if defeated {
+	if defeated || it.fresh {
 		scope = -1 - i
 	}
-	k, size := newKey(salt, scope), w.spec.BlockTokens
-	places := make([]int32, 0, it.prompt)
-	for _, id := range it.blocks {
-		places = w.bridge(places, k, id, min(size, it.prompt-len(places)))
+	if w.recorded() {
+		return w.recordedPrompt(salt, scope, it)
 	}
-	return w.render(places, it.output)
+	return w.bridged(it, key{}, 0, newKey(salt, scope))
+}
+
+// bridged makes a prompt's first blocks with one key, and the rest with another.
+func (w *Workload) bridged(it item, k key, first int, rest key) Prompt {
+	places := make([]int32, 0, it.prompt)
+	for n, id := range it.blocks {
+		if n == first {
+			k = rest
+		}
+		places = w.bridge(places, k, id, min(w.spec.BlockTokens, it.prompt-len(places)))
+	}
+	return w.render(places, it.asked)
 }
 
 // filler returns a prompt of a given length that depends on its salt alone.
@@ -83,11 +93,15 @@ func (w *Workload) render(places []int32, outputTokens int) Prompt {
 		}
 		return Prompt{TokenIDs: places, MaxOutputTokens: outputTokens}
 	}
+	return Prompt{Text: w.text(places), MaxOutputTokens: outputTokens}
+}
+
+func (w *Workload) text(places []int32) string {
 	var text strings.Builder
 	text.Grow(8 * len(places))
 	for _, place := range places {
 		text.WriteByte(' ')
 		text.WriteString(w.words[place])
 	}
-	return Prompt{Text: text.String(), MaxOutputTokens: outputTokens}
+	return text.String()
 }

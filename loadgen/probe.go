@@ -20,7 +20,10 @@ type Prober struct {
 	Salt     string
 	// Timeout ends a request. Zero means no time limit.
 	Timeout time.Duration
-	sent    int
+	// CountsOptional lets Tokenizer accept an engine whose replies count no tokens. Ask then does too.
+	CountsOptional bool
+	uncounted      bool
+	sent           int
 }
 
 // Timed is a good reply with its latencies.
@@ -66,7 +69,7 @@ func (p *Prober) attempt(ctx context.Context, prompt Prompt) (Timed, error) {
 		return Timed{}, fmt.Errorf("an unloaded request got no answer in %s", p.Timeout)
 	case reply.Outcome != rows.OK:
 		return Timed{}, &ReplyError{reply}
-	case reply.PromptTokens == nil && reply.Finish != rows.FinishRepeat || reply.OutputTokens == nil:
+	case !p.uncounted && (reply.PromptTokens == nil && reply.Finish != rows.FinishRepeat || reply.OutputTokens == nil):
 		return Timed{}, errNoCounts
 	}
 	return Timed{reply, reply.FirstToken.Sub(start), reply.End.Sub(start)}, nil
@@ -99,11 +102,17 @@ func (p *Prober) Tokenizer(ctx context.Context, pieceTokens int) (rows.Probe, er
 	}
 	counts := make([]int, len(pieces))
 	for i, piece := range pieces {
-		reply, err := p.Ask(ctx, p.Workload.render(piece, 1))
-		if err != nil {
+		prompt, spare := p.Workload.render(piece, 1), 0
+		if p.Workload.shared != nil {
+			prompt, spare = p.Workload.alone(prompt.Text)
+		}
+		reply, err := p.Ask(ctx, prompt)
+		if p.uncounted = i == 0 && p.CountsOptional && errors.Is(err, errNoCounts); p.uncounted {
+			return rows.Probe{TokensPerWord: 1, NoCounts: true}, nil
+		} else if err != nil {
 			return rows.Probe{}, err
 		}
-		counts[i] = *reply.PromptTokens
+		counts[i] = *reply.PromptTokens - spare
 	}
 	probe := rows.Probe{OverheadTokens: 2*counts[0] - counts[1], TokensPerWord: 1}
 	if len(counts) > 2 {

@@ -2,7 +2,6 @@ package loadgen
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/pairsweep/pairsweep/rows"
@@ -17,15 +16,17 @@ func (p *Prober) Prefix(ctx context.Context, probe rows.Probe, roomTokens int) (
 		return found, nil
 	}
 	var counts [2]int
-	for i, prompt := range []Prompt{{Text: p.Workload.prefixText(), MaxOutputTokens: 1}, p.Workload.Opening()} {
+	alone, spare := p.Workload.alone(p.Workload.prefixText())
+	for i, prompt := range []Prompt{alone, p.Workload.Opening()} {
 		reply, err := p.Ask(ctx, prompt)
-		if failed, ok := errors.AsType[*ReplyError](err); ok && !rows.TurnedAway(failed.Reply.Outcome, failed.Reply.Status) {
+		if failed := refusal(err); failed != nil {
 			return refuse("prompt_refused", "it refused the shared prompt (%s, status %d)", failed.Reply.Outcome, failed.Reply.Status)
 		} else if err != nil {
 			return nil, err
 		}
 		counts[i] = *reply.PromptTokens
 	}
+	counts[0] -= spare
 	found.Tokens = &counts[0]
 	probe.Prefix = found
 	w := p.Workload.CountedAs(probe)
@@ -49,9 +50,7 @@ func (p *Prober) StepHits(ctx context.Context, probe rows.Probe) ([]int, error) 
 	length := p.Workload.shared.tokens
 	base := blockWords(nil, newKey(p.Salt+"/step", 0), 0, length)
 	ask := func(shared int) (*int, error) {
-		prompt := p.Workload.render(base[:shared], 1)
-		prompt.Text += p.Fresh(idTokens, 1).Text
-		reply, err := p.Ask(ctx, prompt)
+		reply, err := p.Ask(ctx, p.Workload.behind(p.Workload.text(base[:shared]), p.Fresh(idTokens, 1).Text, 1))
 		return reply.CachedTokens, err
 	}
 	hits := []int{}

@@ -16,14 +16,15 @@ type recipe struct {
 	LimitTokens int
 	TokenIDs    bool
 	Length      int
+	KeptReuse   *float64
 }
 
-// MarshalJSON writes the slice's ids and lengths, and no prompt. Only the same release reads it.
+// MarshalJSON writes the slice: its ids and lengths, and the text of recorded messages. Only the same release reads it.
 func (w *Workload) MarshalJSON() ([]byte, error) {
 	if w.shared != nil {
 		return nil, errors.New("a shared prompt cannot be sent to another process")
 	}
-	return json.Marshal(recipe{w.slice.trace, w.spec, *cmp.Or(w.summary.LimitTokens, new(0)), w.tokenIDs, w.length})
+	return json.Marshal(recipe{w.slice.trace, w.spec, *cmp.Or(w.summary.LimitTokens, new(0)), w.tokenIDs, w.length, w.keptReuse})
 }
 
 // UnmarshalJSON builds the workload again.
@@ -32,9 +33,9 @@ func (w *Workload) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &r); err != nil {
 		return err
 	}
-	built, err := (&Slice{r.Trace}).Workload(r.Spec, r.LimitTokens, r.TokenIDs)
+	built, err := (&Slice{trace: r.Trace}).Workload(r.Spec, r.LimitTokens, r.TokenIDs)
 	if err == nil {
-		*w = *built.Cycled(r.Length)
+		*w = *built.KeepingReuse(r.KeptReuse).Cycled(r.Length)
 	}
 	return err
 }

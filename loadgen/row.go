@@ -18,6 +18,9 @@ func (r Reply) fill(row *rows.Request, due time.Time) {
 	} else if r.CachedTokens != nil {
 		row.CachedSource = rows.CachedInReply
 	}
+	if r.Stream.Events > 0 {
+		row.Stream = new(r.Stream)
+	}
 	if t := r.Server; t != (ServerTimes{}) {
 		row.Server = &rows.ServerClock{
 			Load: optionalMillis(t.Load), Queue: optionalMillis(t.Queue), Prompt: optionalMillis(t.Prompt),

@@ -33,6 +33,10 @@ type Plan struct {
 	QPS      float64
 	// Concurrency, when set, closes the loop instead: that many requests are open at a time.
 	Concurrency int
+	// Users, when set, plays the workload's conversations instead, until Observe returns false.
+	Users *Users
+	// EveryToken reads each token as it comes, which costs more and times stalls exactly.
+	EveryToken bool
 	// Timeout ends a request, counted from its planned time. Zero means no time limit.
 	Timeout time.Duration
 	// Probe tells a prompt that was cut from one that the tokenizer counts differently.
@@ -43,7 +47,7 @@ type Plan struct {
 	// Begin, if set, is called while the first bodies are being built. It returns
 	// when the schedule starts, the zero time for at once, or false to send nothing.
 	Begin func() (start time.Time, ok bool)
-	// Shards, if above 1, leaves to others every request whose index modulo Shards is not Shard.
+	// Shards, if above 1, leaves to others every request whose index modulo Shards is not Shard, or every such user.
 	Shard, Shards int
 }
 
@@ -59,32 +63,22 @@ type Result struct {
 // Send runs a point and waits for all of its replies. Ending ctx stops it
 // early, and what was open is then recorded as aborted.
 func Send(ctx context.Context, target Target, plan Plan) Result {
+	s := &sender{Plan: plan, target: target, post: senderOf(target), slots: make(chan struct{}, plan.Concurrency)}
+	if s.Shards, s.result.Errors = max(s.Shards, 1), map[string]error{}; plan.Users != nil {
+		return sendUsers(ctx, s)
+	}
 	ctx, stop := context.WithCancel(ctx)
-	s := &sender{Plan: plan, target: target, post: senderOf(target), stop: stop, slots: make(chan struct{}, plan.Concurrency)}
-	s.Shards = max(s.Shards, 1)
-	s.rows, s.result.Errors = newStore(ceilDiv(plan.Workload.Len()-s.Shard, s.Shards)), map[string]error{}
-
-	// A collection stalls the sender, and a heap this small would have several a
-	// second. The ballast spaces them out.
-	ballast := make([]byte, min(plan.Workload.Len()*ballastBytes, maxBallastBytes))
-	runtime.GC() // allocating the ballast triggers a collection, which must not fall within the point
+	s.stop, s.rows = stop, newStore(ceilDiv(plan.Workload.Len()-s.Shard, s.Shards))
+	ballast := s.settleHeap()
 	var encoder sync.WaitGroup
 	bodies, primed := make(chan encoded, lookahead), make(chan struct{})
 	encoding := ctx
 	encoder.Go(func() { s.encode(encoding, bodies, primed) })
-	if plan.Begin != nil {
-		var ok bool
-		if s.result.Started, ok = plan.Begin(); !ok {
-			stop()
-		}
-	}
-	<-primed
-
-	if s.result.Started.IsZero() {
-		s.result.Started = time.Now()
+	if !s.begin(primed) {
+		stop()
 	}
 	timer := timing.NewAlarm()
-	if s.Concurrency == 0 {
+	if s.Concurrency == 0 && !s.EveryToken {
 		ctx = timing.AllowGathering(ctx)
 	}
 	sent := 0
@@ -119,6 +113,31 @@ type sender struct {
 	mu     sync.Mutex
 	rows   *store
 	result Result
+}
+
+// settleHeap does what would otherwise stall the sender during the point. A heap this small
+// would be collected several times a second, and the ballast, while it is kept, spaces that out.
+func (s *sender) settleHeap() (ballast []byte) {
+	s.Workload.PlannedTurn(0) // the first use computes every digest
+	ballast = make([]byte, min(s.Workload.Len()*max(ballastBytes, 8*s.Workload.PromptTokensAt(0.5)), maxBallastBytes))
+	runtime.GC() // allocating the ballast triggers a collection, which must not fall within the point
+	return ballast
+}
+
+// begin starts the point's clock once all is ready, and reports whether anything is to be sent.
+func (s *sender) begin(ready ...<-chan struct{}) (ok bool) {
+	if ok = true; s.Begin != nil {
+		s.result.Started, ok = s.Begin()
+	}
+	for _, c := range ready {
+		if ok {
+			<-c
+		}
+	}
+	if s.result.Started.IsZero() {
+		s.result.Started = time.Now()
+	}
+	return ok
 }
 
 // encoded is a request that is ready to send.
@@ -160,27 +179,37 @@ func (s *sender) await(ctx context.Context, timer *timing.Alarm, i int) (due tim
 
 func (s *sender) send(ctx context.Context, i int, due time.Time, request encoded) {
 	defer s.open.Done()
+	row := s.Workload.Planned(i, s.Defeated)
+	row.Turn = s.Workload.PlannedTurn(i)
+	_, err := s.exchange(ctx, s.Workload.items[i%len(s.Workload.items)], &row, due, request)
+	s.record(row, err)
+	if s.Concurrency > 0 {
+		<-s.slots
+	}
+}
+
+// exchange sends a request that is due, and completes its row.
+func (s *sender) exchange(ctx context.Context, it item, row *rows.Request, due time.Time, request encoded) (_ Reply, err error) {
 	limited, cancel := withTimeLimit(ctx, due, s.Timeout)
 	defer cancel()
 	if s.Identify {
-		limited = timing.WithRequestID(limited, timing.RequestID(s.Salt, i))
+		limited = timing.WithRequestID(limited, timing.RequestID(s.Salt, row.Index))
 	}
 	lag := time.Since(due)
 	reply := s.post(limited, request.body, request.maxOutputTokens)
 	lag = max(lag, reply.Sent.Sub(due))
 
-	row := s.Workload.Planned(i, s.Defeated)
 	row.PlannedMs, row.SendLagMs, row.EndMs = millis(due.Sub(s.result.Started)), millis(lag), millis(reply.End.Sub(due))
 	if reply.Finish == rows.FinishRepeat && reply.PromptTokens == nil {
-		reply.PromptTokens = new(s.Probe.OverheadTokens + int(math.Round(float64(row.PlannedPromptTokens)*s.Probe.TokensPerWord)))
+		rate := s.Probe.TokensPerWord
+		if s.Probe.Recorded != nil {
+			rate = s.Probe.Recorded.TokensPerEstimate
+		}
+		reply.PromptTokens = new(s.Probe.OverheadTokens + int(math.Round(float64(row.PlannedPromptTokens)*rate)))
 	}
-	reply.fill(&row, due)
-	var err error
-	row.Outcome, err = s.outcome(limited, row, reply)
-	s.record(row, err)
-	if s.Concurrency > 0 {
-		<-s.slots
-	}
+	reply.fill(row, due)
+	row.Outcome, err = s.outcome(limited, it, *row, reply)
+	return reply, err
 }
 
 // withTimeLimit returns a context that ends timeout after start. A zero timeout sets no limit.
@@ -192,7 +221,7 @@ func withTimeLimit(ctx context.Context, start time.Time, timeout time.Duration) 
 }
 
 // outcome adds what only the sender knows: why a reply was ended, and how long its prompt was.
-func (s *sender) outcome(limited context.Context, row rows.Request, reply Reply) (string, error) {
+func (s *sender) outcome(limited context.Context, it item, row rows.Request, reply Reply) (string, error) {
 	switch ended := limited.Err(); {
 	case reply.Outcome == rows.NoConnection && s.Timeout != 0 && errors.Is(ended, context.DeadlineExceeded):
 		return rows.Timeout, fmt.Errorf("no complete answer in %s", s.Timeout)
@@ -200,9 +229,10 @@ func (s *sender) outcome(limited context.Context, row rows.Request, reply Reply)
 		return rows.Aborted, nil //nolint:nilerr // the harness ended it, which is no failure
 	case reply.Outcome != rows.OK:
 		return reply.Outcome, reply.Err
+	case s.Probe.NoCounts && row.TTFTMs != nil:
 	case row.PromptTokens == nil || row.OutputTokens == nil || row.TTFTMs == nil:
 		return rows.Malformed, errors.New("the reply finished with no token counts")
-	case s.Probe.Cut(row.PlannedPromptTokens, *row.PromptTokens, s.Workload.spec.PromptToleranceTokens):
+	case s.Workload.cutShort(s.Probe, it, *row.PromptTokens):
 		return rows.CutPrompt, fmt.Errorf("the engine counted %d tokens in a prompt of %d: it cut the prompt", *row.PromptTokens, row.PlannedPromptTokens)
 	}
 	return rows.OK, nil
@@ -211,7 +241,11 @@ func (s *sender) outcome(limited context.Context, row rows.Request, reply Reply)
 func (s *sender) record(row rows.Request, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.rows.put(row.Index/s.Shards, row)
+	if s.Users != nil { // their number is not known beforehand
+		s.result.Requests = append(s.result.Requests, row)
+	} else {
+		s.rows.put(row.Index/s.Shards, row)
+	}
 	if err != nil && s.result.Errors[row.Outcome] == nil {
 		s.result.Errors[row.Outcome] = err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/workload/messages"
 	"github.com/pairsweep/pairsweep/internal/workload/trace"
 	"github.com/pairsweep/pairsweep/internal/workload/words"
 	"github.com/pairsweep/pairsweep/prereg"
@@ -70,7 +71,7 @@ func (p *Prefix) Workload(spec prereg.Workload, salt string) *Workload {
 // asks the standing question, and otherwise one that depends on the point's salt.
 func (w *Workload) Questions(n int, repeat bool) *Workload {
 	c, s := *w, *w.shared
-	it := item{prompt: s.tokens + s.questionTokens, output: w.spec.MaxOutputTokens, reusable: s.tokens}
+	it := item{prompt: s.tokens + s.questionTokens, output: w.spec.MaxOutputTokens, asked: w.spec.MaxOutputTokens, reusable: s.tokens}
 	if s.repeat = repeat; repeat {
 		it.reusable = it.prompt
 	}
@@ -107,9 +108,25 @@ func (w *Workload) sharedPrompt(salt string, i int) Prompt {
 	if w.shared.repeat {
 		salt, i = w.shared.salt, 0
 	}
-	p := w.render(blockWords(nil, newKey(salt, 1), uint32(i), w.shared.questionTokens), w.spec.MaxOutputTokens)
-	p.Text = w.prefixText() + p.Text
-	return p
+	return w.behind(w.prefixText(), w.text(blockWords(nil, newKey(salt, 1), uint32(i), w.shared.questionTokens)), w.spec.MaxOutputTokens)
+}
+
+// behind returns a question behind a prompt, which on the chat route is the system message.
+func (w *Workload) behind(prompt, question string, outputTokens int) Prompt {
+	if w.spec.Route != prereg.RouteChat {
+		return Prompt{Text: prompt + question, MaxOutputTokens: outputTokens}
+	}
+	chat := Chat{Messages: []messages.Message{{Role: messages.System, Content: prompt}, {Role: messages.User, Content: question}}}
+	return Prompt{Chat: &chat, MaxOutputTokens: outputTokens}
+}
+
+// alone returns text as a shared prompt with nothing behind it, so that the engine's count of it has the same overhead as that of a
+// request. A chat needs a question, so it gets one word, and spare says so.
+func (w *Workload) alone(text string) (p Prompt, spareTokens int) {
+	if w.spec.Route != prereg.RouteChat {
+		return Prompt{Text: text, MaxOutputTokens: 1}, 0
+	}
+	return w.behind(text, w.text([]int32{0}), 1), 1
 }
 
 // sharedHits predicts the hits behind a prompt that is cached: whole steps, short of the last token.

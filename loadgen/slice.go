@@ -2,6 +2,8 @@ package loadgen
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"maps"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
@@ -15,7 +17,11 @@ import (
 const nominalBlockTokens = 512
 
 // Slice is the requests that a protocol takes from a trace.
-type Slice struct{ trace *trace.Trace }
+type Slice struct {
+	trace *trace.Trace
+	// forUsers is set when its conversations and think times count too.
+	forUsers bool
+}
 
 // ReadSlice reads the slice that w names. The seed picks the conversations of a
 // sample, and progress, which may be nil, is told of a download.
@@ -23,12 +29,12 @@ func ReadSlice(ctx context.Context, w prereg.Workload, seed uint64, progress fun
 	t, err := trace.Load(ctx, w.Trace, trace.Options{
 		Requests: w.Requests, Sample: w.Sample, Seed: seed,
 		BlockTokens: w.TraceBlockTokens, TimeUnit: w.TimeUnit, Progress: progress,
-		Fields: fieldNames(w.Fields), Method1: w.Method == version.Method1,
+		MaxTokens: w.MaxRequestTokens, Fields: fieldNames(w.Fields), Method1: w.Method == version.Method1,
 	})
 	if err != nil {
 		return nil, fault.BadInput.Wrap(err)
 	}
-	return &Slice{t}, nil
+	return &Slice{trace: t, forUsers: w.Load == prereg.LoadUsers}, nil
 }
 
 func fieldNames(f *prereg.Fields) map[string]string {
@@ -44,13 +50,22 @@ func fieldNames(f *prereg.Fields) map[string]string {
 }
 
 // Digest identifies the slice by its content, however its file was saved.
-func (s *Slice) Digest() string { return s.trace.Digest() }
+func (s *Slice) Digest() string {
+	if s.forUsers {
+		sum := sha256.Sum256([]byte(s.trace.Digest() + s.trace.ConversationsDigest()))
+		return hex.EncodeToString(sum[:])
+	}
+	return s.trace.Digest()
+}
 
 // Notes say how the file was read: its format, block size and time unit.
 func (s *Slice) Notes() []string { return s.trace.Notes }
 
 // Cautions are those of the notes that doubt the reading.
 func (s *Slice) Cautions() []string { return s.trace.Cautions }
+
+// TurnsLeftOut counts the recorded turns that max_request_tokens took from its conversations.
+func (s *Slice) TurnsLeftOut() int { return s.trace.TurnsLeftOut }
 
 // Len is the number of requests.
 func (s *Slice) Len() int { return len(s.trace.Requests) }
@@ -66,5 +81,5 @@ func (s *Slice) BlockTokens() int {
 // Uniform returns text prompts of one length that share nothing, as many as spec has repeats.
 func Uniform(spec prereg.Workload, promptTokens, outputTokens int) (*Workload, error) {
 	one := &trace.Trace{Requests: []trace.Request{{InputTokens: promptTokens, OutputTokens: outputTokens}}}
-	return (&Slice{one}).Workload(spec, 0, false)
+	return (&Slice{trace: one}).Workload(spec, 0, false)
 }

@@ -78,7 +78,7 @@ func (s *store) all(n int) []rows.Request {
 	s.writer.Close()
 	defer memory.Begin(n)()
 	all, lines := make([]rows.Request, n), json.NewDecoder(flate.NewReader(&s.packed))
-	counts, times := memory.Shared[int]{}, memory.Shared[float64]{}
+	counts, times, streams := memory.Shared[int]{}, memory.Shared[float64]{}, memory.Shared[rows.Stream]{}
 	for i := range n {
 		if i%memory.LargePoint == 0 {
 			debug.FreeOSMemory()
@@ -89,6 +89,7 @@ func (s *store) all(n int) []rows.Request {
 		}
 		counts.Point(&p.Row.PromptTokens, &p.Row.OutputTokens, &p.Row.CachedTokens, &p.Row.ReasoningTokens)
 		times.Point(&p.Row.TTFTMs, &p.Row.ReadLagMs)
+		streams.Point(&p.Row.Stream)
 		if c := p.Row.Server; c != nil {
 			times.Point(&c.Load, &c.Queue, &c.Prompt, &c.Generation, &c.Total)
 		}

@@ -8,16 +8,23 @@ package loadgen
 import (
 	"context"
 	"time"
+
+	"github.com/pairsweep/pairsweep/internal/workload/messages"
+	"github.com/pairsweep/pairsweep/rows"
 )
 
-// Prompt is one request, as token ids or as text.
+// Prompt is one request, as token ids, as text or as messages.
 type Prompt struct {
-	// Exactly one of TokenIDs and Text is set.
+	// Exactly one of TokenIDs, Text and Chat is set.
 	TokenIDs []int32
 	Text     string
+	Chat     *Chat
 	// MaxOutputTokens is the answer's length, or its cap where EOS cannot be ignored.
 	MaxOutputTokens int
 }
+
+// Chat is a history of messages, with the tools that the model may call.
+type Chat = messages.Chat
 
 // Target is an engine as the generator sees it.
 type Target interface {
@@ -47,11 +54,14 @@ type Reply struct {
 	// Sent is when the request was handed to the kernel. It is zero if that is not
 	// known, or if a connection had to be opened first, which the engine can delay.
 	Sent time.Time
-	// FirstToken is when the first generated text or reasoning arrived or, for
+	// FirstToken is when the first generated text, reasoning or tool call arrived or, for
 	// an empty answer, its finish. It is zero if neither did.
 	FirstToken time.Time
-	// End is when the reply's last event arrived, or when it failed.
-	End time.Time
+	// End is when the last token arrived, or when the request failed. Closed is when a good reply's last event did.
+	End, Closed time.Time
+	// Stream is how the tokens came. Text is the answer, and is kept only for a live history.
+	Stream rows.Stream
+	Text   string
 	// The counts are the engine's own, and nil where it gave none.
 	PromptTokens, OutputTokens, CachedTokens *int
 	// ReasoningTokens are the output tokens that the engine did not show as text.

@@ -46,3 +46,33 @@ func (w *Workload) RecentHits(slots int) []int {
 	}
 	return slices.Repeat(hits, ceilDiv(w.Len(), len(hits)))[:w.Len()]
 }
+
+// KeepingReuse returns the workload with a share of its reuse: the other requests, spread
+// evenly by their tokens, share nothing. With nil it returns w.
+func (w *Workload) KeepingReuse(share *float64) *Workload {
+	if share == nil || *share == 1 {
+		return w
+	}
+	c := *w
+	c.items, c.keptReuse = slices.Clone(w.items), share
+	seen, owed := make([]int32, w.blocks), 0.0
+	sent := func(id uint32) int { return int(seen[id]) }
+	for i := range c.items {
+		it := &c.items[i]
+		owed += *share * float64(it.reusable)
+		if w.audience == nil { // what an earlier fresh request left unsent cannot be reused
+			it.markReusable(w.spec.BlockTokens, sent, func(uint32, int) {})
+		}
+		if it.fresh = float64(it.reusable) > 2*owed || *share == 0; !it.fresh {
+			owed -= float64(it.reusable)
+			own := *it
+			own.markReusable(w.spec.BlockTokens, sent, func(id uint32, length int) { seen[id] = int32(length) })
+			continue
+		}
+		it.blocks, it.reusable = make([]uint32, len(it.blocks)), 0
+		for n := range it.blocks {
+			it.blocks[n], c.blocks = c.blocks, c.blocks+1
+		}
+	}
+	return &c
+}

@@ -34,12 +34,22 @@ type Workload struct {
 	length int
 	// shared is set when the requests are questions behind one prompt, and not a trace's.
 	shared *shared
+	// audience is set under a load of users.
+	audience *audience
+	// digests identify recorded requests, by their place in the slice.
+	digests func() []string
+	// keptReuse is set when some of the reuse was given up.
+	keptReuse *float64
 }
 
 type item struct {
 	at                       time.Duration
 	blocks                   []uint32
 	prompt, output, reusable int
+	// request is its place in the slice. asked is the answer's length or, where the model ends it, its cap.
+	request, asked int
+	// fresh is set on a request that shares nothing.
+	fresh bool
 }
 
 // Workload scales the slice. limitTokens is the longest prompt and answer that
@@ -49,11 +59,23 @@ func (s *Slice) Workload(spec prereg.Workload, limitTokens int, tokenIDs bool) (
 	if spec.BlockTokens < idTokens {
 		return nil, fault.BadInput.Errorf("a block of %d tokens is too short to tell blocks apart: set block_tokens to %d or more", spec.BlockTokens, idTokens)
 	}
+	if err := s.checkRecorded(spec); err != nil {
+		return nil, err
+	}
+	if s.Recorded() && spec.Answers == prereg.AnswersAuto {
+		spec.MaxOutputTokens = math.MaxInt32
+	}
 	w := &Workload{slice: s, spec: spec, tokenIDs: tokenIDs, words: words.List(), bridge: blockWords}
 	w.roughGamma = sync.OnceValue(func() func(float64) float64 { return gammaTable(spec.GammaShape) })
 	w.summary = rows.Workload{TraceSHA256: s.Digest(), TraceRequests: s.Len(), BlockTokens: spec.BlockTokens, AnswerScale: spec.AnswerScale, Form: "text"}
-	if tokenIDs {
+	w.digests = sync.OnceValue(func() []string { return digestsOf(s) })
+	if s.Recorded() {
+		w.tokenIDs, w.spec.Route, w.summary.Form, w.summary.TurnsLeftOut = false, prereg.RouteChat, rows.FormMessages, s.trace.TurnsLeftOut
+	} else if tokenIDs {
 		w.summary.Form = "token_ids"
+	}
+	if w.spec.Route == prereg.RouteChat {
+		w.summary.Route = prereg.RouteChat
 	}
 	if s.trace.HasIDs {
 		w.summary.TraceBlockTokens = new(s.BlockTokens())
@@ -73,7 +95,12 @@ func (s *Slice) Workload(spec prereg.Workload, limitTokens int, tokenIDs bool) (
 		w.thin(spec.ReuseCacheTokens / s.BlockTokens())
 	}
 	w.markReusable()
-	w.summary.PointRequests = w.Len()
+	if w.summary.PointRequests = w.Len(); spec.Load == prereg.LoadUsers {
+		if len(w.conversations()) == 0 {
+			return nil, fault.BadInput.Errorf("no conversation's first turn fits the engine: give it more room")
+		}
+		w.prepareUsers()
+	}
 	return w, nil
 }
 
@@ -86,18 +113,21 @@ func (w *Workload) scale(s *Slice) error {
 	size := w.spec.BlockTokens
 	for i, r := range s.trace.Requests {
 		answer := max(int(math.Round(float64(r.OutputTokens)*cmp.Or(w.spec.AnswerScale, 1))), 1)
-		it := item{at: r.At, blocks: slices.Clip(r.Blocks), prompt: max(r.InputTokens, 1), output: min(answer, w.spec.MaxOutputTokens)}
+		it := item{at: r.At, blocks: slices.Clip(r.Blocks), prompt: max(r.InputTokens, 1), output: min(answer, w.spec.MaxOutputTokens), request: i}
+		if it.asked = it.output; w.spec.Answers == prereg.AnswersNatural {
+			it.asked = w.spec.MaxOutputTokens
+		}
 		if size != s.BlockTokens() {
 			it.prompt = cmp.Or(len(r.Blocks), ceilDiv(it.prompt, s.BlockTokens())) * size
 		}
 		if it.prompt > maxPromptTokens {
 			return fault.BadInput.Errorf("request %d would have %d prompt tokens, over the limit of %d", i+1, it.prompt, maxPromptTokens)
 		}
-		for len(it.blocks)*size < it.prompt { // what the trace gives no id is shared with nothing
+		for len(it.blocks)*size < it.prompt && !s.Recorded() { // what the trace gives no id is shared with nothing
 			it.blocks = append(it.blocks, w.blocks)
 			w.blocks++
 		}
-		it.blocks = it.blocks[:ceilDiv(it.prompt, size)]
+		it.blocks = it.blocks[:min(ceilDiv(it.prompt, size), len(it.blocks))]
 		if it.output < answer {
 			w.summary.OutputsCapped++
 		}
@@ -114,10 +144,11 @@ func (w *Workload) fit(limit int) error {
 	longest, over := w.LongestTokens(), 0
 	var kept []item
 	for _, it := range w.items {
+		it.asked = min(it.asked, max(limit-it.prompt, it.output))
 		switch room := limit - it.output; {
 		case it.prompt <= room:
 			kept = append(kept, it)
-		case w.spec.Overlong == prereg.OverlongSkip:
+		case w.spec.Overlong == prereg.OverlongSkip, w.spec.Overlong == prereg.OverlongClip && w.recorded(): // text is never cut
 			w.summary.Skipped++
 		case w.spec.Overlong == prereg.OverlongClip && room > 0:
 			it.prompt, it.blocks = room, it.blocks[:ceilDiv(room, w.spec.BlockTokens)]
@@ -129,7 +160,10 @@ func (w *Workload) fit(limit int) error {
 	}
 	if over > 0 || len(kept) == 0 {
 		mend := "Give the engine more room"
-		if w.spec.BlockTokens > idTokens {
+		if w.recorded() {
+			return fault.BadInput.Errorf("%d of %d recorded requests may not fit the engine's context or KV pool: the longest has about %d tokens, and about %d are sure to.\n"+
+				"Give the engine more room, or set max_request_tokens to %[4]d, which ends each conversation before it grows longer", over+w.summary.Skipped, len(w.items), longest, limit)
+		} else if w.spec.BlockTokens > idTokens {
 			mend = fmt.Sprintf("Lower block_tokens (now %d) or max_output_tokens, give the engine more room", w.spec.BlockTokens)
 		}
 		return fault.BadInput.Errorf("%d of %d requests do not fit the engine's context or KV pool: the longest needs %d tokens and the limit is %d.\n"+
@@ -141,17 +175,21 @@ func (w *Workload) fit(limit int) error {
 
 // markReusable finds how much of each prompt an earlier one also had.
 func (w *Workload) markReusable() {
-	size := w.spec.BlockTokens
-	seen := make([]int32, w.blocks) // a block may have been sent only in part
+	seen := make([]int32, w.blocks)
 	for i := range w.items {
-		it := &w.items[i]
-		for n, id := range it.blocks {
-			length := min(size, it.prompt-n*size)
-			if it.reusable == n*size {
-				it.reusable += min(length, int(seen[id]))
-			}
-			seen[id] = max(seen[id], int32(length))
+		w.items[i].markReusable(w.spec.BlockTokens, func(id uint32) int { return int(seen[id]) }, func(id uint32, length int) { seen[id] = int32(length) })
+	}
+}
+
+// markReusable is told how much of each block has been sent, which may be a part, and tells when it sends more.
+func (it *item) markReusable(size int, sent func(id uint32) int, send func(id uint32, length int)) {
+	it.reusable = 0
+	for n, id := range it.blocks {
+		length, before := min(size, it.prompt-n*size), sent(id)
+		if it.reusable == n*size {
+			it.reusable += min(length, before)
 		}
+		send(id, max(before, length))
 	}
 }
 
@@ -176,7 +214,7 @@ func (w *Workload) Cycled(requests int) *Workload {
 func (w *Workload) Planned(i int, defeated bool) rows.Request {
 	it := w.items[i%len(w.items)]
 	r := rows.Request{Index: i, PlannedPromptTokens: it.prompt, PlannedOutputTokens: it.output}
-	if !defeated {
+	if !defeated && !it.fresh {
 		r.ReusableTokens = it.reusable
 	}
 	return r
@@ -186,7 +224,7 @@ func (w *Workload) Planned(i int, defeated bool) rows.Request {
 func (w *Workload) LongestTokens() int {
 	longest := 0
 	for _, it := range w.items {
-		longest = max(longest, it.prompt+it.output)
+		longest = max(longest, it.prompt+it.asked)
 	}
 	return longest
 }

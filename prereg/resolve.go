@@ -79,6 +79,9 @@ func (p *Protocol) ResolvePoint() error {
 	p.Workload.Method = p.Method
 	p.Workload.checkTrace(c)
 	p.Workload.check(c)
+	for i, arm := range p.Arms {
+		arm.checkTraffic(c, i)
+	}
 	p.resolveTraffic(c)
 	p.resolveUsers(c)
 	p.SLO.check(c)

@@ -1,6 +1,7 @@
 package prereg
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"regexp"
@@ -40,17 +41,21 @@ func (p *Protocol) resolveTraffic(c *checker) {
 	if w.ExtraBody != nil {
 		w.ExtraBody.check(c, "workload.extra_body")
 	}
-	const longestRecorded, longestNatural = 32768, 4096
-	switch capped := c.doc == nil || c.stated("workload.max_output_tokens"); {
-	case w.Answers != "":
+	if w.Answers != "" {
 		c.oneOf("workload.answers", w.Answers, AnswersRecorded, AnswersNatural, AnswersAuto)
-		if !capped && w.Answers == AnswersNatural {
-			w.MaxOutputTokens = longestNatural
-		} else if !capped && w.Answers == AnswersRecorded {
-			w.MaxOutputTokens = longestRecorded
-		}
-	case !capped && p.Bench != BenchSharedPrompt:
-		w.Answers = AnswersAuto
+	}
+	if c.doc != nil && !c.stated("workload.max_output_tokens") && p.Bench != BenchSharedPrompt {
+		w.LeaveUncapped()
+	}
+}
+
+// LeaveUncapped gives answers the lengths that they have in a protocol with no max_output_tokens.
+func (w *Workload) LeaveUncapped() {
+	switch w.Answers = cmp.Or(w.Answers, AnswersAuto); w.Answers {
+	case AnswersRecorded:
+		w.MaxOutputTokens = 32768
+	case AnswersNatural:
+		w.MaxOutputTokens = 4096
 	}
 }
 

@@ -26,6 +26,9 @@ func withFlagNames(cmd *cobra.Command, text string) string {
 		}
 		before, key, after := m[1]+m[4]+m[7], m[2]+m[5]+m[8], m[3]+m[6]+m[9]
 		flag := strings.ReplaceAll(key[strings.Index(key, ".")+1:], "_", "-")
+		if flag == "headers-env" { // the flag gives one at a time
+			flag = "header-env"
+		}
 		if cmd.Flag(flag) == nil {
 			return match
 		}

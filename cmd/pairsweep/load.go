@@ -23,7 +23,7 @@ import (
 func newLoadCmd() *cobra.Command {
 	o := harness.LoadOptions{Protocol: prereg.Defaults(), Arm: prereg.Arm{Name: "load"}}
 	var asJSON, defeat bool
-	var requestsOut string
+	var requestsOut, extraBody string
 	var fields map[string]string
 	cmd := &cobra.Command{
 		Use:   "load --url URL --trace TRACE --qps RATE",
@@ -36,6 +36,9 @@ nothing of the first in the cache.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if defeat {
 				o.Arm.PrefixCache = prereg.CacheDefeated
+			}
+			if err := setTraffic(cmd, &o, extraBody); err != nil {
+				return err
 			}
 			if err := checkResultPath(cmp.Or(requestsOut, "-"), o.Protocol.Workload.Trace); err != nil {
 				return fault.BadInput.Wrap(err)
@@ -70,16 +73,28 @@ nothing of the first in the cache.`,
 	f.StringVar(&o.Arm.Engine, "engine", "", "vllm, sglang, ollama, llamacpp or openai (default: detected)")
 	f.StringVar(&o.Arm.Model, "model", "", "the model to ask for (default: the only one served)")
 	f.StringVar(&o.Arm.APIKeyEnv, "api-key-env", "", "the environment variable that holds the engine's key")
+	f.StringToStringVar(&o.Arm.HeadersEnv, "header-env", nil, "send a header whose value is in an environment variable, as `NAME=VARIABLE`; may be repeated")
+	f.StringVar(&o.Arm.CAFile, "ca-file", "", "a `FILE` with the certificate of the server, or of its issuer")
+	f.StringVar(&w.Route, "route", "", "chat or completions (default: chat for recorded messages, or where the URL offers nothing else)")
+	f.StringVar(&w.Answers, "answers", "", "recorded, for the trace's lengths, or natural, where the model ends them")
+	f.StringVar(&extraBody, "extra-body", "", "more fields for each request, as a `JSON` object")
 	f.StringVar(&w.Trace, "trace", "", "a file, - for standard input, builtin:synthetic or public:mooncake-conversation")
 	f.Float64Var(&o.QPS, "qps", 0, "requests a second, sent whether or not the engine keeps up")
 	f.IntVar(&o.Concurrency, "concurrency", 0, "keep this many requests open, in place of a rate")
+	f.IntVar(&o.Users, "users", 0, "play conversations as this many users, who wait for each reply and think, in place of a rate")
+	f.DurationVar(&w.Think, "think", 0, "the mean think time, where the trace has none (default 5s)")
+	f.DurationVar(&w.MaxThink, "max-think", 0, "cap on each think time")
+	f.DurationVar(&p.Sweep.Settle, "settle", 0, "how long users run before they are scored (default two mean think times)")
+	f.StringVar(&w.History, "history", "", "recorded, or live to send users' own replies back")
+	f.StringVar(&w.ConversationHeader, "conversation-header", "", "a header to carry each conversation's id, for a sticky router")
+	f.IntVar(&w.MaxRequestTokens, "max-request-tokens", 0, "end each recorded conversation before a turn longer than this")
 	f.IntVar(&w.Requests, "requests", w.Requests, "size of the slice; 0 is the whole trace")
 	f.StringVar(&w.Sample, "sample", w.Sample, "first, or conversations to sample whole ones")
 	f.IntVar(&w.TraceBlockTokens, "trace-block-tokens", 0, "the trace's own block size (default: inferred)")
 	f.StringVar(&w.TimeUnit, "time-unit", "", "the unit of its timestamps: s, ms, us, ns or d (default: inferred)")
 	bindFieldFlag(cmd, &fields)
 	f.IntVar(&w.BlockTokens, "block-tokens", 0, "tokens served for each trace block (default: the trace's own)")
-	f.IntVar(&w.MaxOutputTokens, "max-output-tokens", w.MaxOutputTokens, "cap on each answer")
+	f.IntVar(&w.MaxOutputTokens, "max-output-tokens", w.MaxOutputTokens, "cap on each answer; recorded messages have none unless it is given")
 	f.StringVar(&w.Arrivals, "arrivals", w.Arrivals, "poisson, gamma, constant or trace")
 	f.Float64Var(&w.GammaShape, "gamma-shape", w.GammaShape, "shape of gamma gaps: under 1 is burstier than Poisson")
 	f.StringVar(&w.Overlong, "overlong", w.Overlong, "for a request that does not fit: refuse, skip or clip")
@@ -89,15 +104,33 @@ nothing of the first in the cache.`,
 	f.DurationVar(&p.SLO.TTFT, "ttft", p.SLO.TTFT, "the SLO's limit on time to first token")
 	f.DurationVar(&p.SLO.TPOT, "tpot", 0, "its limit on time per output token")
 	f.DurationVar(&p.SLO.E2E, "e2e", 0, "its limit on a whole request")
+	f.DurationVar(&p.SLO.Stall, "stall", 0, "its limit on the longest gap between two tokens")
 	f.Float64Var(&p.SLO.Percentile, "percentile", p.SLO.Percentile, "the share of requests that must meet it")
 	f.DurationVar(&p.Sweep.MaxSendLag, "max-send-lag", 0, "send lag p99 above which the point is void (default a tenth of the SLO, and at least 10ms)")
 	f.DurationVar(&p.Sweep.Timeout, "timeout", 0, "when a request is given up (default 2m)")
 	f.BoolVar(&asJSON, "json", false, "print the point as a line of points.jsonl")
 	f.StringVar(&requestsOut, "requests-out", "", "write each request's row to this `FILE`, as JSON lines")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("url"), cmd.MarkFlagRequired("trace")))
-	cmd.MarkFlagsOneRequired("qps", "concurrency")
-	cmd.MarkFlagsMutuallyExclusive("qps", "concurrency")
+	cmd.MarkFlagsOneRequired("qps", "concurrency", "users")
+	cmd.MarkFlagsMutuallyExclusive("qps", "concurrency", "users")
 	return cmd
+}
+
+// setTraffic gives the flags that were left out the defaults that they have in a protocol.
+func setTraffic(cmd *cobra.Command, o *harness.LoadOptions, extraBody string) error {
+	given := cmd.Flags().Changed
+	if !given("max-output-tokens") {
+		o.Protocol.Workload.LeaveUncapped()
+	}
+	for _, name := range []string{"think", "max-think", "settle", "history", "conversation-header"} {
+		if given(name) && !given("users") {
+			return fault.BadInput.Errorf("--%s needs --users", name)
+		}
+	}
+	if extraBody != "" && json.Unmarshal([]byte(extraBody), &o.Arm.ExtraBody) != nil {
+		return fault.BadInput.Errorf(`--extra-body must be a JSON object, such as '{"temperature": 1}'`)
+	}
+	return nil
 }
 
 func writeRequests(w io.Writer, salt string, requests []rows.Request) error {

@@ -58,14 +58,14 @@ func foreignTraffic(t Terms, o rows.Observed, requests []rows.Request) bool {
 	var prompt, output float64
 	for _, r := range requests {
 		_, most := t.Probe.Counted(r.PlannedPromptTokens)
-		if completed(r) {
+		if completed(r) && r.PromptTokens != nil {
 			most = float64(*r.PromptTokens)
 		}
 		prompt += most
-		output += float64(r.PlannedOutputTokens) + 1 // some engines count an EOS, or one token past an abort
+		output += float64(max(r.PlannedOutputTokens, t.NaturalTokens)) + 1 // some engines count an EOS, or one token past an abort
 	}
 	above := func(rise *int, sent float64) bool { return rise != nil && float64(*rise) > sent }
-	return above(promptRise(o), prompt) || above(outputRise(o), output)
+	return !t.Probe.NoCounts && above(promptRise(o), prompt) || above(outputRise(o), output)
 }
 
 // cache sets a point's hit rate beside its ceiling and the oracle's rate. All
@@ -93,12 +93,23 @@ func cache(t Terms, o rows.Observed, j rows.Judged, requests []rows.Request) row
 		return c
 	}
 	c.OracleTokens = predicted
+	if t.Wary && t.Probe.FreshCachedTokens > 0 {
+		setRates(&c, j.Tokens.PlannedPrompt)
+		c.Reconciliation, c.WhyCode = rows.NotReported, new(code.New("fresh_reads_cached", "tokens", t.Probe.FreshCachedTokens))
+		return c
+	}
+	if t.Wary && j.OK == j.Sent {
+		c.Counters = inTokens(c.Counters, j, t.Serveline.BlockSize)
+	}
+	if t.Probe.NoCounts || t.NaturalTokens > 0 && o.Users != nil { // nothing bounds what the prompts then hold
+		mostHits = math.Inf(1)
+	}
 
 	// The counters cover the same requests as the rows only when all completed.
 	comparable := c.Counters != nil && j.OK == j.Sent
-	recounted := comparable && c.Counters.QueriesTokens > *j.Tokens.Prompt
+	recounted := comparable && j.Tokens.Prompt != nil && c.Counters.QueriesTokens > *j.Tokens.Prompt
 	switch {
-	case cached != nil:
+	case cached != nil && j.Tokens.Prompt != nil:
 		c.Source, c.HitsTokens, c.QueriesTokens = new(fromRequests), cached, j.Tokens.Prompt
 	case comparable && !recounted:
 		c.Source, c.HitsTokens, c.QueriesTokens = new(fromCounters), &c.Counters.HitsTokens, &c.Counters.QueriesTokens
@@ -119,6 +130,18 @@ func cache(t Terms, o rows.Observed, j rows.Judged, requests []rows.Request) row
 		c.Reconciliation, c.WhyCode = againstOracle(t.Probe, c, j.OK)
 	}
 	return c
+}
+
+// inTokens converts the rise of counters that count whole blocks, as an older vLLM's do. Their queries then give that away.
+func inTokens(counters *rows.Rise, j rows.Judged, blockSize *int) *rows.Rise {
+	if counters == nil || blockSize == nil || j.Tokens.Prompt == nil {
+		return counters
+	}
+	queries, prompt := counters.QueriesTokens**blockSize, *j.Tokens.Prompt
+	if counters.QueriesTokens == 0 || 2*counters.QueriesTokens > prompt || max(queries-prompt, prompt-queries) > j.OK**blockSize {
+		return counters
+	}
+	return newRise(&prompt, new(counters.HitsTokens**blockSize))
 }
 
 // add returns a sum that is unknown once any part of it is.

@@ -37,7 +37,7 @@ func caveats(f facts) []rows.Code {
 		list.add(w.AnswerScale > 0 && w.AnswerScale < 1, "answers_scaled", "percent", fmt.Sprintf("%.3g", 100*w.AnswerScale))
 		list.add(w.ThinnedBlocks > 0, "reuse_thinned", "blocks", w.ThinnedBlocks, "tokens", p.Workload.ReuseCacheTokens)
 		list.add(w.Skipped+w.Clipped > 0, "overlong", "skipped", w.Skipped, "clipped", w.Clipped)
-		list.add(true, "other_traffic", "requests", w.TraceRequests, "arrivals", p.Workload.Arrivals)
+		trafficCaveats(f, w, &list)
 	}
 	if first := c.Arms[0].Serveline; first != nil {
 		several := f.anyArm(func(a rows.Arm) bool { return a.Serveline != nil && a.Serveline.Model != first.Model })

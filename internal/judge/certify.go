@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/version"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -29,6 +30,9 @@ func Certify(p *prereg.Protocol, gaps map[string]string, run rows.Run) rows.Cert
 	}
 	f := facts{protocol: p, run: run, standing: standing, gaps: gaps, certificate: &c}
 	c.Flags = commonFlags(f)
+	if p.Method != version.Method1 {
+		concludeTraffic(f)
+	}
 	concludeAnswers(f)
 	questionOf(p).conclude(f)
 	concludeCards(f)

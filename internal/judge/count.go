@@ -44,8 +44,8 @@ func e2eOf(r *rows.Request) (float64, knowledge) {
 // percentiles of the rest would flatter the engine. So each counts for the time
 // that it had waited. A request that failed in any other way is a miss and has no latency.
 func count(t *Terms, o rows.Observed, requests []rows.Request) (j rows.Judged, bounded bool) {
-	j = rows.Judged{Sent: len(requests), Scored: o.Planned - o.Planned/10*2, Failures: map[string]int{}}
-	var good, prompt, output int
+	j = rows.Judged{Sent: len(requests), Scored: t.scoredOf(o.Planned), Failures: map[string]int{}}
+	good, prompt, output := 0, new(0), new(0)
 	statuses := map[string]int{}
 	for i := range requests {
 		r := &requests[i]
@@ -55,7 +55,7 @@ func count(t *Terms, o rows.Observed, requests []rows.Request) (j rows.Judged, b
 		} else if t.missed(r, o.Planned) {
 			j.Misses++
 		}
-		if _, known := e2eOf(r); known == atLeast && scored(r.Index, o.Planned) {
+		if _, known := e2eOf(r); known == atLeast && t.scores(r, o.Planned) {
 			bounded = true
 		}
 		switch {
@@ -70,14 +70,14 @@ func count(t *Terms, o rows.Observed, requests []rows.Request) (j rows.Judged, b
 			j.OK++
 			j.Tokens.PlannedPrompt += r.PlannedPromptTokens
 			j.Tokens.PlannedOutput += r.PlannedOutputTokens
-			prompt, output = prompt+*r.PromptTokens, output+*r.OutputTokens
+			prompt, output = add(prompt, r.PromptTokens), add(output, r.OutputTokens)
 		}
 	}
 	if len(statuses) > 0 {
 		j.Statuses = statuses
 	}
 	if j.OK > 0 {
-		j.Tokens.Prompt, j.Tokens.Output = &prompt, &output
+		j.Tokens.Prompt, j.Tokens.Output = prompt, output
 	}
 	if whole(o, j) {
 		j.AchievedQPS, j.GoodputQPS = ratio(float64(j.OK), j.DurationS), ratio(float64(good), j.DurationS)
@@ -97,15 +97,26 @@ func count(t *Terms, o rows.Observed, requests []rows.Request) (j rows.Judged, b
 	latency := func(of latencyOf) rows.Quantiles {
 		return over(func(r *rows.Request) (float64, bool) {
 			ms, known := of(r)
-			return ms, known != unknown && scored(r.Index, o.Planned)
+			return ms, known != unknown && t.scores(r, o.Planned)
 		})
 	}
 	j.TTFTMs, j.E2EMs = latency(ttftOf), latency(e2eOf)
 	j.TPOTMs = over(func(r *rows.Request) (float64, bool) {
 		ms, ok := tpot(*r)
-		return ms, ok && scored(r.Index, o.Planned)
+		return ms, ok && t.scores(r, o.Planned) && !t.buffered
 	})
-	j.SendLagMs = over(func(r *rows.Request) (float64, bool) { return r.SendLagMs, true })
+	stalls := over(func(r *rows.Request) (float64, bool) {
+		ms, ok := stall(r)
+		if ok = ok && t.scores(r, o.Planned) && !t.buffered && t.Wary; ok && (j.StallResolutionMs == nil || r.Stream.ResolutionMs > *j.StallResolutionMs) {
+			j.StallResolutionMs = new(r.Stream.ResolutionMs)
+		}
+		return ms, ok
+	})
+	if t.Wary && slices.ContainsFunc(requests, func(r rows.Request) bool { return r.Stream != nil }) {
+		j.StallMs = &stalls
+	}
+	// The opening turns of users leave in crowds, and are not timed.
+	j.SendLagMs = over(func(r *rows.Request) (float64, bool) { return r.SendLagMs, r.Turn == nil || !r.Turn.Opening })
 	j.ReadLagMs = over(func(r *rows.Request) (float64, bool) {
 		if r.ReadLagMs == nil {
 			return 0, false

@@ -38,7 +38,7 @@ func hollow(t Terms, o rows.Observed, j rows.Judged, requests []rows.Request) *r
 	if 2*empty > j.OK { // one such answer may be part of a character, and most cannot
 		return new(code.New(voidEmpty, "empty", empty, "answers", j.OK))
 	}
-	if j.Fleet != nil && j.Fleet.Partial {
+	if j.Fleet != nil && j.Fleet.Partial || j.Tokens.Prompt == nil || j.Tokens.Output == nil {
 		return nil
 	}
 	contradicted := func(tokens string, claimed, counted int) *rows.Code {

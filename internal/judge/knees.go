@@ -87,5 +87,5 @@ func setKnees(f facts, s progress) {
 			arm.KneeQPS = new(math.Exp(logs / float64(found)))
 		}
 	}
-	c.Parity, c.Pairs = parity(p, f.standing.Points), pairRatios(p, s)
+	c.Parity, c.Pairs = parity(p, f.standing), pairRatios(p, s)
 }

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"math"
+	"slices"
 
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -10,11 +11,20 @@ import (
 // parity compares how many tokens the arms' engines counted in the slice. Each
 // point has its own salt, so a tokenizer that splits words gives counts that
 // are close and not the same.
-func parity(p *prereg.Protocol, points []rows.Point) rows.Parity {
+func parity(p *prereg.Protocol, run rows.Run) rows.Parity {
 	const tolerance = 0.01
-	result := rows.Parity{Arms: armTokens(p, points)}
-	if share := divide(result.Arms[1].PromptShare, result.Arms[0].PromptShare); share != nil {
-		result.Equal = new(math.Abs(*share-1) <= tolerance)
+	result := rows.Parity{Arms: armTokens(p, run.Points)}
+	counts := make([]*float64, len(p.Arms))
+	for i, arm := range result.Arms {
+		counts[i] = arm.PromptShare
+	}
+	for _, b := range run.Boots() { // users send each arm other turns, so the count of one request is compared instead
+		if r := b.Probe.Recorded; r != nil && r.LongestTokens > 0 && p.Workload.Load == prereg.LoadUsers {
+			counts[slices.IndexFunc(p.Arms, func(a prereg.Arm) bool { return a.Name == b.Arm })] = number(&r.LongestTokens)
+		}
+	}
+	if counts[0] != nil && *counts[0] > 0 && !slices.Contains(counts, nil) {
+		result.Equal = new(!slices.ContainsFunc(counts, func(n *float64) bool { return math.Abs(*n / *counts[0] - 1) > tolerance }))
 	}
 	return result
 }
@@ -23,7 +33,7 @@ func armTokens(p *prereg.Protocol, points []rows.Point) (list []rows.ArmTokens) 
 	for _, arm := range p.Arms {
 		var planned, counted int
 		for _, pt := range points {
-			if pt.Arm == arm.Name && pt.OK == pt.Observed.Planned && pt.Tokens.Prompt != nil {
+			if pt.Arm == arm.Name && allCompleted(&pt) && pt.Tokens.Prompt != nil {
 				planned, counted = planned+pt.Tokens.PlannedPrompt, counted+*pt.Tokens.Prompt
 			}
 		}

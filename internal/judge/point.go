@@ -8,6 +8,7 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/pairsweep/pairsweep/internal/judge/code"
 	"github.com/pairsweep/pairsweep/internal/plan/choice"
 	"github.com/pairsweep/pairsweep/internal/version"
+	"github.com/pairsweep/pairsweep/internal/workload/users"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -36,6 +38,12 @@ type Terms struct {
 	Wary bool
 	// RepeatsTurnedAway is set where a point whose requests were turned away is run once more before it may fail.
 	RepeatsTurnedAway bool
+	// NaturalTokens is the cap on answers that the model ends itself, and 0 where they are held to a length.
+	NaturalTokens int
+
+	// These are set for one point: when its users were scored, and whether its answers came in lumps.
+	window   *users.Window
+	buffered bool
 }
 
 // TermsOf returns the terms of the points on a boot.
@@ -44,6 +52,9 @@ func TermsOf(p *prereg.Protocol, boot rows.Boot) Terms {
 	question := choice.Of(p).Question
 	t.Wary = p.Method != version.Method1
 	t.Capped, t.RepeatsTurnedAway = t.Wary && question == choice.Knees, t.Wary && question != choice.Cells
+	if p.Workload.Answers == prereg.AnswersNatural {
+		t.NaturalTokens = p.Workload.MaxOutputTokens
+	}
 	if i := slices.IndexFunc(p.Arms, func(a prereg.Arm) bool { return a.Name == boot.Arm }); i >= 0 {
 		t.PrefixCache, t.Fleet = p.Arms[i].PrefixCache, p.Arms[i].Fleet
 	}
@@ -60,33 +71,45 @@ const (
 
 // Point judges one point from its requests and what was observed around them.
 func Point(t Terms, o rows.Observed, requests []rows.Request) rows.Judged {
+	windowWhole := false
+	if t.buffered = t.Wary && buffered(requests); o.Users != nil {
+		t, windowWhole = t.withWindow(o, requests)
+	}
 	j, bounded := count(&t, o, requests)
-	j.TTFTSlope = slope(requests, o.Planned, ttftOf)
-	j.E2ESlope = slope(requests, o.Planned, e2eOf)
+	if o.Users != nil {
+		setConversations(&t, &j, windowWhole, requests)
+	} else {
+		j.TTFTSlope, j.E2ESlope = slope(requests, o.Planned, ttftOf), slope(requests, o.Planned, e2eOf)
+	}
 	if j.TTFTSlope != nil {
 		j.Stationary = new(*j.TTFTSlope <= t.Sweep.MaxSlope)
 	}
 	hopeless := j.Misses > t.allowedMisses(o.Planned)
-	j.SLOMet = !hopeless && whole(o, j)
-	passes := j.SLOMet && (t.Capped || j.Stationary != nil && *j.Stationary)
+	j.SLOMet = !hopeless && whole(o, j) && speedUnknown(t) == nil
+	passes := j.SLOMet && (t.Capped || o.Users != nil || j.Stationary != nil && *j.Stationary)
 	if o.Purpose == rows.PurposeSaturation {
 		j.SaturatedQPS, hopeless = saturatedRate(&t, o, requests), t.tooManyFailed(j.Failed, o.Planned)
 		passes = j.SaturatedQPS != nil
-	} else if t.Capped && whole(o, j) {
+	} else if t.Capped && whole(o, j) && o.Users == nil {
 		j.SLORatio = t.sloRatio(requests)
 	}
 	j.Cache, j.Fleet = cache(t, o, j, requests), fleetOf(t.Fleet, rows.Point{Observed: o, Judged: j})
 	if o.Board != nil && o.Board.EnergyJ != nil && whole(o, j) && j.OK > 0 {
-		j.JoulesPerRequest, j.JoulesPerToken = ratio(*o.Board.EnergyJ, float64(j.OK)), ratio(*o.Board.EnergyJ, float64(*j.Tokens.Output))
+		j.JoulesPerRequest, j.JoulesPerToken = ratio(*o.Board.EnergyJ, float64(j.OK)), divide(o.Board.EnergyJ, number(j.Tokens.Output))
 	}
 
 	j.Flags = []string{}
-	for flag, set := range map[string]bool{
+	flags := map[string]bool{
 		flagStoppedEarly: !whole(o, j),
 		flagAtLeast:      bounded,
 		flagRecounted:    j.Cache.Reconciliation == rows.Recounted,
 		flagDrift:        t.drifted(requests),
-	} {
+	}
+	if t.Wary {
+		setEngineFigures(&j, o, requests)
+		maps.Copy(flags, streamFlags(t, j, requests))
+	}
+	for flag, set := range flags {
 		if set {
 			j.Flags = append(j.Flags, flag)
 		}
@@ -107,21 +130,42 @@ func Point(t Terms, o rows.Observed, requests []rows.Request) rows.Judged {
 }
 
 // whole reports whether every planned request was sent and left to end.
-func whole(o rows.Observed, j rows.Judged) bool { return j.Sent == o.Planned && j.Aborted == 0 }
+func whole(o rows.Observed, j rows.Judged) bool {
+	if o.Users != nil {
+		return j.Conversations != nil && j.Conversations.ScoredS > 0 && j.Aborted == 0
+	}
+	return j.Sent == o.Planned && j.Aborted == 0
+}
 
-// completed reports whether a request succeeded. The counts are checked again
-// here because stored rows may come from anywhere.
+// allCompleted reports whether they all succeeded too.
+func allCompleted(p *rows.Point) bool { return whole(p.Observed, p.Judged) && p.OK == p.Sent }
+
+// completed reports whether a request succeeded. Its counts may be unknown.
 func completed(r rows.Request) bool {
-	return r.Outcome == rows.OK && r.TTFTMs != nil && r.PromptTokens != nil && r.OutputTokens != nil
+	return r.Outcome == rows.OK && r.TTFTMs != nil
 }
 
 // scored leaves out the first tenth, which meets an empty queue, and the last,
 // which has no arrivals behind it.
 func scored(index, planned int) bool { return index >= planned/10 && index < planned-planned/10 }
 
+func (t *Terms) scores(r *rows.Request, planned int) bool {
+	if t.window != nil {
+		return t.window.Holds(r)
+	}
+	return scored(r.Index, planned)
+}
+
+func (t *Terms) scoredOf(planned int) int {
+	if t.window != nil {
+		return planned
+	}
+	return planned - planned/10*2
+}
+
 func (t *Terms) allowedMisses(planned int) int {
 	const noise = 1e-9 // 5% of 480 is 24, however 0.05 is stored
-	return int(float64(planned-planned/10*2)*(100-t.SLO.Percentile)/100 + noise)
+	return int(float64(t.scoredOf(planned))*(100-t.SLO.Percentile)/100 + noise)
 }
 
 func within(ms float64, limit time.Duration) bool {
@@ -132,16 +176,18 @@ func (t *Terms) meets(r rows.Request) bool {
 	if !completed(r) || !within(*r.TTFTMs, t.SLO.TTFT) || !within(r.EndMs, t.SLO.E2E) {
 		return false
 	}
-	return *r.OutputTokens < 2 || within((r.EndMs-*r.TTFTMs)/float64(*r.OutputTokens-1), t.SLO.TPOT)
+	perToken, _ := tpot(r)
+	longestGap, _ := stall(&r)
+	return t.buffered || within(perToken, t.SLO.TPOT) && within(longestGap, t.SLO.Stall)
 }
 
 func (t *Terms) missed(r *rows.Request, planned int) bool {
-	return scored(r.Index, planned) && r.Outcome != rows.Aborted && !t.meets(*r)
+	return t.scores(r, planned) && r.Outcome != rows.Aborted && !t.meets(*r)
 }
 
 func (t *Terms) drifted(requests []rows.Request) bool {
 	for i := range requests {
-		if r := &requests[i]; completed(*r) && *r.PromptTokens != r.PlannedPromptTokens+t.Probe.OverheadTokens {
+		if r := &requests[i]; completed(*r) && r.PromptTokens != nil && t.Probe.Recorded == nil && *r.PromptTokens != r.PlannedPromptTokens+t.Probe.OverheadTokens {
 			return true
 		}
 	}
@@ -150,7 +196,7 @@ func (t *Terms) drifted(requests []rows.Request) bool {
 
 // tpot is the mean time per output token after the first. A one-token answer has none.
 func tpot(r rows.Request) (ms float64, ok bool) {
-	if !completed(r) || *r.OutputTokens < 2 {
+	if !completed(r) || r.OutputTokens == nil || *r.OutputTokens < 2 {
 		return 0, false
 	}
 	return (r.EndMs - *r.TTFTMs) / float64(*r.OutputTokens-1), true
@@ -188,6 +234,8 @@ func voidReason(t Terms, o rows.Observed, j rows.Judged, requests []rows.Request
 		return new(code.New("control_failed"))
 	case !whole(o, j) && !hopeless:
 		return new(code.New("stopped_too_soon"))
+	case t.Wary && !hopeless && o.Cell == nil && speedUnknown(t) != nil:
+		return speedUnknown(t)
 	case t.Wary:
 		return cmp.Or(hollow(t, o, j, requests), turnedAway(t, o, j, requests))
 	}

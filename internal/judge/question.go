@@ -52,6 +52,8 @@ type Step struct {
 	// QPS is the rate of an open loop, and Concurrency the requests that a closed one keeps open.
 	QPS         float64
 	Concurrency int
+	// Users is the load of a point of users.
+	Users int
 	// Requests is the point's length, where that is not the workload's.
 	Requests int
 	// Schedule is the draw that gives an open loop its send times.

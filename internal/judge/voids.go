@@ -25,7 +25,7 @@ func turnedAway(t Terms, o rows.Observed, j rows.Judged, requests []rows.Request
 		if !rows.TurnedAway(r.Outcome, r.Status) {
 			continue
 		}
-		if all++; scored(r.Index, o.Planned) {
+		if all++; t.scores(r, o.Planned) {
 			missed++
 		}
 		if r.Status != 0 {
@@ -80,7 +80,7 @@ type Stuck struct {
 
 // lasting are the reasons that lie in the engine or the protocol, which another attempt would only hide.
 func lasting(void *rows.Code) bool {
-	return slices.Contains([]string{"bridge_collision", "control_failed", voidUsage, voidEmpty}, void.ID)
+	return slices.Contains([]string{"bridge_collision", "control_failed", voidUsage, voidEmpty, voidSpeedUnknown}, void.ID)
 }
 
 // stuckStep returns the step of a sweep that is stuck, or false.

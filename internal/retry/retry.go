@@ -128,6 +128,11 @@ func MayPass(status int) bool {
 		status >= http.StatusInternalServerError && status != http.StatusNotImplemented
 }
 
+// Busy reports whether an HTTP status says that the server is there, and takes no more for now.
+func Busy(status int) bool {
+	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
+}
+
 // Wait is a time limit that a pause of this process cannot use up.
 type Wait struct {
 	limit, spent time.Duration

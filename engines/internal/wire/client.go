@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"net"
 	"net/http"
@@ -41,10 +42,16 @@ type DialFunc = func(ctx context.Context, network, addr string) (net.Conn, error
 
 // Client talks to one engine.
 type Client struct {
-	root   url.URL
-	key    string
-	http   *http.Client
-	redact *strings.Replacer
+	// Layout may be changed only while no request is open.
+	Layout Layout
+
+	headers http.Header
+	secrets []string
+	tails   tails
+	root    url.URL
+	key     string
+	http    *http.Client
+	redact  *strings.Replacer
 	// oneShot is set for llama.cpp, which offers keep-alive and then closes after each stream.
 	oneShot atomic.Bool
 }
@@ -61,7 +68,9 @@ func ParseURL(raw string) (*url.URL, error) {
 		return nil, errors.New("is not an http or https URL, such as http://localhost:8000")
 	}
 	u.Path, u.RawPath, u.Fragment = strings.TrimRight(u.Path, "/"), "", ""
-	for _, route := range []string{"/v1/chat/completions", "/v1/completions", "/v1/models", "/v1", "/api/generate", "/api/chat"} {
+	for _, route := range []string{
+		"/v1/chat/completions", "/v1/completions", "/v1/models", "/v1", "/api/generate", "/api/chat", "/chat/completions", "/completions",
+	} {
 		if root, ok := strings.CutSuffix(u.Path, route); ok {
 			u.Path = root
 			break
@@ -74,7 +83,8 @@ func ParseURL(raw string) (*url.URL, error) {
 // the environment's proxies.
 func New(root *url.URL, key string, dial DialFunc) *Client {
 	password, _ := root.User.Password()
-	return &Client{root: *root, key: key, redact: Redactor(key, password, root.User.String(), root.RawQuery), http: &http.Client{
+	secrets := []string{key, password, root.User.String(), root.RawQuery}
+	return &Client{root: *root, key: key, secrets: secrets, redact: Redactor(secrets...), http: &http.Client{
 		Transport:     newTransport(root, dial),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -124,7 +134,11 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 // Open sends a GET, or a POST if there is a body. Any status but 200 is a *StatusError.
 func (c *Client) Open(ctx context.Context, route string, body []byte) (*http.Response, error) {
 	u, method := c.root, http.MethodGet
-	u.Path += route
+	path, there := c.Layout.path(route)
+	if !there {
+		return nil, &StatusError{Code: http.StatusNotFound}
+	}
+	u.Path += path
 	if body != nil {
 		method = http.MethodPost
 	}
@@ -138,16 +152,7 @@ func (c *Client) Open(ctx context.Context, route string, body []byte) (*http.Res
 	}
 	// The transport asks for this only when an idle connection had closed before a byte was written.
 	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(*kept)), nil }
-	req.Header.Set("User-Agent", "pairsweep")
-	if body != nil {
-		req.Header.Set("Content-Type", "application/json")
-	}
-	if id := timing.RequestIDFrom(ctx); id != "" {
-		req.Header.Set(timing.RequestIDHeader, id)
-	}
-	if c.key != "" {
-		req.Header.Set("Authorization", "Bearer "+c.key)
-	}
+	c.setHeaders(ctx, req)
 	req.Close = c.oneShot.Load()
 	resp, err := c.http.Do(req)
 	if err != nil {
@@ -156,15 +161,38 @@ func (c *Client) Open(ctx context.Context, route string, body []byte) (*http.Res
 	if resp.Header.Get("Server") == "llama.cpp" {
 		c.oneShot.Store(true)
 	}
-	if resp.StatusCode == http.StatusOK {
+	packing := resp.Header.Get("Content-Encoding")
+	if resp.StatusCode == http.StatusOK && (packing == "" || packing == "identity") {
 		return resp, nil
 	}
 	defer resp.Body.Close()
+	if resp.StatusCode == http.StatusOK {
+		return nil, fmt.Errorf("the reply is compressed (%.20q), although plain text was asked for: turn compression off in the proxy, since it holds tokens back", packing)
+	}
 	said, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // the status stands, whatever becomes of its text
 	if to, err := resp.Location(); err == nil {
 		said = fmt.Appendf(nil, "moved to %s://%s%s, and redirects are not followed", to.Scheme, to.Host, to.Path)
 	}
 	return nil, &StatusError{resp.StatusCode, c.Quote(said)}
+}
+
+func (c *Client) setHeaders(ctx context.Context, req *http.Request) {
+	req.Header.Set("User-Agent", "pairsweep")
+	req.Header.Set("Accept-Encoding", "identity")
+	if req.Method == http.MethodPost {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	if id := timing.RequestIDFrom(ctx); id != "" {
+		req.Header.Set(timing.RequestIDHeader, id)
+	}
+	if name, value := timing.HeaderFrom(ctx); name != "" {
+		req.Header.Set(name, value)
+	}
+	if c.key != "" {
+		req.Header.Set("Authorization", "Bearer "+c.key)
+	}
+	maps.Copy(req.Header, c.headers)
+	req.Host = cmp.Or(c.headers.Get("Host"), req.Host)
 }
 
 func withoutURL(err error) error {

@@ -27,6 +27,10 @@ func Events(s *stream, line []byte) (over bool) {
 		return s.fail(rows.ErrorEvent, errors.New(s.client.Quote(value)))
 	case "data":
 		return s.event() || s.data(value)
+	default:
+		if !s.sawEvent && len(s.stray)+len(line) <= 64<<10 {
+			s.stray = append(s.stray, line...)
+		}
 	}
 	return false
 }
@@ -43,7 +47,7 @@ func (s *stream) data(value []byte) (over bool) {
 	if len(s.partial) > 0 {
 		value = append(append(s.partial, '\n'), value...)
 	} else if s.lastText.matches(value) {
-		s.shown.add(len(value) - len(s.lastText.around))
+		s.generated(len(value)-len(s.lastText.around), "")
 		return false
 	}
 	if !json.Valid(value) {
@@ -51,9 +55,11 @@ func (s *stream) data(value []byte) (over bool) {
 		return false
 	}
 	s.partial = nil
-	if !s.FirstToken.IsZero() && onlyText(value) {
-		s.shown.add(s.lastText.learn(value))
-		return false
+	if s.skims() && onlyText(value) {
+		if n := s.lastText.learn(value); n > 0 {
+			s.generated(n, "")
+			return false
+		}
 	}
 	return s.completion(value)
 }
@@ -72,9 +78,11 @@ type completion struct {
 		Text   string `json:"text"`
 		Finish string `json:"finish_reason"`
 		Delta  struct {
-			Content          string `json:"content"`
-			Reasoning        string `json:"reasoning"`
-			ReasoningContent string `json:"reasoning_content"`
+			Content          string            `json:"content"`
+			Reasoning        string            `json:"reasoning"`
+			ReasoningContent string            `json:"reasoning_content"`
+			Role             string            `json:"role"`
+			ToolCalls        []json.RawMessage `json:"tool_calls"`
 		} `json:"delta"`
 	} `json:"choices"`
 	Usage struct {
@@ -92,6 +100,8 @@ type completion struct {
 		Cached       *int     `json:"cache_n"`
 		PromptMs     *float64 `json:"prompt_ms"`
 		GenerationMs *float64 `json:"predicted_ms"`
+		Drafted      int      `json:"draft_n"`
+		Accepted     int      `json:"draft_n_accepted"`
 	} `json:"timings"`
 	Metrics *struct {
 		QueueMs *float64 `json:"queue_time_ms"`
@@ -114,7 +124,13 @@ func (s *stream) completion(event []byte) (over bool) {
 	}
 	for _, choice := range c.Choices {
 		d := choice.Delta
-		s.generated(len(choice.Text)+len(d.Content)+len(d.Reasoning)+len(d.ReasoningContent), choice.Finish)
+		reasoning := max(len(d.Reasoning), len(d.ReasoningContent))
+		output := len(choice.Text) + len(d.Content) + reasoning + bytesIn(d.ToolCalls)
+		if output > 0 || choice.Finish != "" || d.Role == "" { // a role alone is no token
+			s.generated(output, choice.Finish)
+		}
+		s.sawReasoning = s.sawReasoning || reasoning > 0
+		s.keep(choice.Text + d.Content)
 	}
 	// No prompt is empty, so all-zero usage is a placeholder and not a count.
 	if u := c.Usage; nonzero(u.Prompt) || nonzero(u.Output) {
@@ -122,13 +138,20 @@ func (s *stream) completion(event []byte) (over bool) {
 		s.CachedTokens = cmp.Or(u.Details.Cached, s.CachedTokens)
 	}
 	if t := c.Timings; t != nil {
-		s.CachedTokens = cmp.Or(s.CachedTokens, t.Cached)
+		s.CachedTokens, s.Stream.Drafted, s.Stream.Accepted = cmp.Or(s.CachedTokens, t.Cached), max(t.Drafted, 0), max(t.Accepted, 0)
 		s.Server = loadgen.ServerTimes{Prompt: millis(t.PromptMs), Generation: millis(t.GenerationMs)}
 	}
 	if m := c.Metrics; m != nil {
 		s.Server = loadgen.ServerTimes{Queue: millis(m.QueueMs), Prompt: millis(m.PrefillMs), Generation: millis(m.GenerationMs)}
 	}
 	return false
+}
+
+func bytesIn(calls []json.RawMessage) (n int) {
+	for _, call := range calls {
+		n += len(call)
+	}
+	return n
 }
 
 func nonzero(n *int) bool { return n != nil && *n != 0 }
@@ -142,8 +165,8 @@ func millis(ms *float64) *time.Duration {
 
 // mostText is no less than the bytes of text in one of Ollama's lines.
 func mostText(line []byte) int {
-	_, rest, found := bytes.Cut(line, []byte(`"response":"`))
-	if n := unescaped(rest); found && n > 0 && n < len(rest) && rest[n] == '"' {
+	rest := line[textStart(line):]
+	if n := unescaped(rest); n > 0 && n < len(rest) && rest[n] == '"' {
 		return n
 	}
 	return len(line)
@@ -158,14 +181,18 @@ func Lines(s *stream, line []byte) (over bool) {
 		return true
 	}
 	s.repeats.add(line)
-	if !s.FirstToken.IsZero() && has(line, `"done":false`) && !has(line, `"error"`) && json.Valid(line) {
-		s.shown.add(mostText(line))
+	if s.skims() && has(line, `"done":false`) && !has(line, `"error"`) && textStart(line) > 0 && json.Valid(line) {
+		s.generated(mostText(line), "")
 		return false
 	}
 	var c struct {
-		Error      any            `json:"error"`
-		Response   string         `json:"response"`
-		Thinking   string         `json:"thinking"`
+		Error    any    `json:"error"`
+		Response string `json:"response"`
+		Thinking string `json:"thinking"`
+		Message  struct {
+			Content, Thinking string
+			ToolCalls         []json.RawMessage `json:"tool_calls"`
+		} `json:"message"`
 		Done       bool           `json:"done"`
 		Reason     string         `json:"done_reason"`
 		Prompt     *int           `json:"prompt_eval_count"`
@@ -188,7 +215,9 @@ func Lines(s *stream, line []byte) (over bool) {
 	if !c.Done || c.Reason == "load" || c.Reason == "unload" { // those two answer no prompt
 		c.Reason = ""
 	}
-	s.generated(len(c.Response)+len(c.Thinking), c.Reason)
+	m := c.Message
+	s.generated(len(c.Response)+len(c.Thinking)+len(m.Content)+len(m.Thinking)+bytesIn(m.ToolCalls), c.Reason)
+	s.keep(c.Response + m.Content)
 	if c.Done {
 		s.PromptTokens, s.OutputTokens, s.CachedTokens = c.Prompt, c.Output, c.Cached
 		s.Server = loadgen.ServerTimes{Load: c.Load, Prompt: c.Prefill, Generation: c.Generation, Total: c.Total}

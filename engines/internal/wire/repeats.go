@@ -22,14 +22,20 @@ type repeats struct {
 
 // add takes a line of the stream. It decodes only a piece that has an escape, since it runs for every token.
 func (r *repeats) add(line []byte) {
-	_, piece, _ := bytes.Cut(line, []byte(`"response":"`))
+	_, piece, found := bytes.Cut(line, []byte(`"response":"`))
+	if !found {
+		_, piece, _ = bytes.Cut(line, []byte(`"content":"`))
+	}
 	if piece, _, _ = bytes.Cut(piece, []byte(`"`)); len(piece) == 0 {
 		return
 	}
 	if bytes.IndexByte(piece, '\\') >= 0 {
-		var decoded struct{ Response string }
+		var decoded struct {
+			Response string
+			Message  struct{ Content string }
+		}
 		_ = json.Unmarshal(line, &decoded) // Lines refuses a line that is not JSON
-		piece = []byte(decoded.Response)
+		piece = []byte(decoded.Response + decoded.Message.Content)
 	}
 	if piece = bytes.TrimSpace(piece); !bytes.Equal(piece, r.last) {
 		r.equal, r.last = 0, append(r.last[:0], piece...)

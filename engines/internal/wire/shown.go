@@ -21,7 +21,7 @@ func (s shown) denies(reply loadgen.Reply) error {
 		return nil
 	}
 	tokens := *reply.OutputTokens
-	if reply.ReasoningTokens != nil {
+	if reply.ReasoningTokens != nil { // they may not be shown
 		tokens -= *reply.ReasoningTokens
 	}
 	switch {

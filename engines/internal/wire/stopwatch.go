@@ -19,8 +19,8 @@ const (
 // stopwatch ties a reply to the arrival of its bytes. On a connection that is not
 // the network's it has no exchange, and times them as they are read.
 type stopwatch struct {
-	exchange          *timing.Exchange
-	reused, mayGather bool
+	exchange                     *timing.Exchange
+	reused, mayGather, keepsText bool
 	// latest is the read being parsed, and first the one that held the first token.
 	latest, first timing.Arrival
 	// lag is the most by which the first token can be late.

@@ -3,12 +3,15 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http/httptrace"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/pairsweep/pairsweep/internal/client/timing"
@@ -49,6 +52,12 @@ type stream struct {
 	errorNext bool
 	sawEvent  bool
 	shown     shown
+	pace      pace
+	// sawReasoning is set once an event has held some. stray is the start of a reply that is no stream.
+	sawReasoning bool
+	stray        []byte
+	// text is nil unless the answer is to be kept.
+	text *strings.Builder
 }
 
 var errOversized = errors.New("the reply is far longer than was asked for")
@@ -94,7 +103,12 @@ func (s *stream) event() (over bool) {
 
 // generated notes an event's bytes of output, be it text or reasoning, and its finish reason.
 func (s *stream) generated(textBytes int, finish string) {
-	if s.shown.add(textBytes); s.FirstToken.IsZero() && (textBytes > 0 || finish != "") {
+	if s.shown.add(textBytes); textBytes > 0 {
+		s.pace.token(s.now, s.latest.Earliest)
+	} else {
+		s.pace.blank(s.now, finish != "")
+	}
+	if s.FirstToken.IsZero() && (textBytes > 0 || finish != "") {
 		s.FirstToken = s.now
 		s.firstToken()
 	}
@@ -103,11 +117,51 @@ func (s *stream) generated(textBytes int, finish string) {
 	}
 }
 
+// skims reports whether events that hold only more text may go undecoded.
+func (s *stream) skims() bool { return !s.FirstToken.IsZero() && s.text == nil }
+
+func (s *stream) keep(text string) {
+	if s.text != nil {
+		s.text.WriteString(text)
+	}
+}
+
+// conclude gives a good reply its times.
+func (s *stream) conclude() {
+	s.Outcome, s.ReadLag, s.Empty = rows.OK, s.readLag(), s.shown.bytes == 0
+	last, row := s.pace.conclude(s.OutputTokens)
+	row.Drafted, row.Accepted = s.Stream.Drafted, s.Stream.Accepted
+	if s.ReasoningTokens != nil && !s.sawReasoning {
+		row.Hidden = max(row.Hidden, *s.ReasoningTokens)
+	}
+	s.Stream, s.Closed, s.End = row, s.End, cmp.Or(last, s.FirstToken)
+	if !s.mayGather {
+		s.client.tails.saw(s.Closed.Sub(s.End))
+	}
+	if s.text != nil {
+		s.Text = s.text.String()
+	}
+}
+
+// failStray ends a reply that had no event. Some gateways give an error with the status 200.
+func (s *stream) failStray() {
+	var said struct{ Error, Message, Detail, Choices any }
+	_ = json.Unmarshal(s.stray, &said) // what is no JSON says nothing
+	switch {
+	case said.Error != nil || said.Choices == nil && (said.Message != nil || said.Detail != nil):
+		s.fail(rows.ErrorEvent, errors.New(s.client.Quote(s.stray)))
+	case said.Choices != nil:
+		s.fail(rows.Malformed, errors.New("the reply is not a stream of events: the server sent the whole answer at once, so no first token can be timed"))
+	default:
+		s.fail(rows.Malformed, errors.New("the reply is not a stream of events"))
+	}
+}
+
 // Stream posts body, which asks for at most maxTokens, and times the reply.
 func (c *Client) Stream(ctx context.Context, route string, body []byte, maxTokens int, format Format) loadgen.Reply {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	watch, promptBytes := stopwatch{mayGather: timing.GatheringAllowed(ctx)}, len(body)
+	watch, promptBytes := stopwatch{mayGather: timing.GatheringAllowed(ctx) && !c.Learnt().LongTails, keepsText: timing.KeepsText(ctx)}, len(body)
 	resp, err := c.Open(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: watch.begin}), route, body)
 	defer watch.end()
 	if err != nil {
@@ -134,6 +188,9 @@ func (c *Client) readStream(body io.Reader, watch stopwatch, promptBytes, maxTok
 		bytesLeft:  spareBytes + bytesPerPromptByte*promptBytes + bytesPerToken*maxTokens,
 		eventsLeft: spareEvents + eventsPerToken*maxTokens,
 	}
+	if watch.keepsText {
+		s.text = new(strings.Builder)
+	}
 	lines := bufio.NewScanner(s)
 	lines.Buffer(make([]byte, 1<<10), 2*s.bytesLeft+2)
 	lines.Split(s.lines)
@@ -156,7 +213,7 @@ func (c *Client) readStream(body io.Reader, watch stopwatch, promptBytes, maxTok
 	case len(s.partial) > 0:
 		s.malformed(s.partial)
 	case !s.sawEvent:
-		s.fail(rows.Malformed, errors.New("the reply is not a stream of events"))
+		s.failStray()
 	case s.Finish == "":
 		s.fail(rows.NoFinish, errors.New("the reply ended with no finish reason"))
 	case s.Finish == "abort" || s.Finish == "error":
@@ -166,7 +223,7 @@ func (c *Client) readStream(body io.Reader, watch stopwatch, promptBytes, maxTok
 	case denied != nil:
 		s.fail(rows.Hollow, denied)
 	default:
-		s.Outcome, s.ReadLag, s.Empty = rows.OK, s.readLag(), s.shown.bytes == 0
+		s.conclude()
 	}
 	s.Sent = s.sent()
 	return s.Reply

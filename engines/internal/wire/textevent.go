@@ -10,22 +10,33 @@ type textEvent struct {
 	cut int
 }
 
-// learn takes an event that is valid JSON, and returns no less than the bytes of its text.
-func (s *textEvent) learn(event []byte) (mostText int) {
-	const key = `"text":"`
-	if i := bytes.Index(event, []byte(key)); i > 0 && event[i-1] != '\\' {
-		from := i + len(key)
-		s.around, s.cut = append(append(s.around[:0], event[:from]...), event[from+unescaped(event[from:]):]...), from
-		if s.around[from] == '"' {
-			return len(event) - len(s.around)
+// textStart returns where an event's output begins, or 0 if none is found without decoding it.
+func textStart(event []byte) int {
+	for _, key := range []string{`"text":"`, `"response":"`, `"content":"`, `"reasoning_content":"`, `"reasoning":"`, `"thinking":"`} {
+		if i := bytes.Index(event, []byte(key)); i > 0 && event[i-1] != '\\' && i+len(key) < len(event) && event[i+len(key)] != '"' {
+			return i + len(key)
 		}
-		s.around = s.around[:0] // the text had an escape
 	}
+	return 0
+}
+
+// learn takes an event that is valid JSON. It returns no less than the bytes of its text, or 0 if it found none.
+func (s *textEvent) learn(event []byte) (mostText int) {
+	from := textStart(event)
+	if from == 0 {
+		return 0
+	}
+	s.around, s.cut = append(append(s.around[:0], event[:from]...), event[from+unescaped(event[from:]):]...), from
+	if s.around[from] == '"' {
+		return len(event) - len(s.around)
+	}
+	s.around = s.around[:0] // the text had an escape
 	return len(event)
 }
 
+// matches reports whether an event is the one that was learnt, with some other text.
 func (s *textEvent) matches(event []byte) bool {
-	if len(s.around) == 0 || !bytes.HasPrefix(event, s.around[:s.cut]) {
+	if len(s.around) == 0 || len(event) == len(s.around) || !bytes.HasPrefix(event, s.around[:s.cut]) {
 		return false
 	}
 	rest := event[s.cut:]

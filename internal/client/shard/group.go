@@ -111,7 +111,7 @@ func (g *Group) Send(ctx context.Context, p Point, plan loadgen.Plan) (*Outcome,
 		o.Faults = g.each(func(i int, l *link) error { return l.readClock(ctx, &o.Shards[i]) })
 	}
 	if len(o.Faults) == 0 {
-		g.run(ctx, o, plan.Observe)
+		g.run(ctx, o, plan)
 	}
 	if len(o.Faults) > 0 { // one that is out of reach must not go on sending
 		if err := g.Close(); err != nil {
@@ -122,7 +122,7 @@ func (g *Group) Send(ctx context.Context, p Point, plan loadgen.Plan) (*Outcome,
 }
 
 // run starts the shards together and merges their rows. The loss of one stops the others.
-func (g *Group) run(ctx context.Context, o *Outcome, observe func(rows.Request) bool) {
+func (g *Group) run(ctx context.Context, o *Outcome, plan loadgen.Plan) {
 	lead := 100 * time.Millisecond
 	for _, l := range g.links {
 		lead = max(lead, 4*l.slowest)
@@ -130,6 +130,14 @@ func (g *Group) run(ctx context.Context, o *Outcome, observe func(rows.Request) 
 	o.Started = time.Now().Add(lead)
 	sending, stop := context.WithCancel(ctx)
 	defer stop()
+	end := stop
+	if plan.Users != nil {
+		end = sync.OnceFunc(func() {
+			for _, l := range g.links {
+				l.tell(order{Enough: true})
+			}
+		})
+	}
 	var mu sync.Mutex
 	o.Faults = g.each(func(i int, l *link) error {
 		l.tell(order{Start: new(o.Started.Add(l.offset))})
@@ -143,8 +151,8 @@ func (g *Group) run(ctx context.Context, o *Outcome, observe func(rows.Request) 
 			mu.Lock()
 			o.Requests, o.Shards[i].Sent = append(o.Requests, r.Rows...), o.Shards[i].Sent+len(r.Rows)
 			for _, row := range r.Rows {
-				if observe != nil && !observe(row) {
-					stop()
+				if plan.Observe != nil && !plan.Observe(row) {
+					end()
 				}
 			}
 			if r.Done != nil {

@@ -40,6 +40,9 @@ type Point struct {
 	Identify bool
 	Timeout  time.Duration // zero for no time limit, as in a loadgen.Plan
 	Probe    rows.Probe
+	// Users, if set, are split in place of the schedule.
+	Users      *loadgen.Users
+	EveryToken bool
 
 	Shard, Shards int
 }
@@ -53,6 +56,8 @@ type order struct {
 	// Start is by the shard's own clock.
 	Start *time.Time `json:",omitempty"`
 	Stop  bool       `json:",omitempty"`
+	// Enough has users send no more turns, and leaves those that are open to end.
+	Enough bool `json:",omitempty"`
 }
 
 // report is a line from a shard.
@@ -134,13 +139,17 @@ func (s *server) send(ctx context.Context, p Point) *done {
 	defer stop()
 	d, finished := &done{Errors: map[string]string{}}, make(chan struct{})
 	var reporter sync.WaitGroup
+	enough := make(chan struct{})
+	if p.Users != nil {
+		p.Users.Enough = enough
+	}
 	result := loadgen.Send(sending, engine, loadgen.Plan{
 		Workload: s.work, Salt: p.Salt, Defeated: p.Defeated, Identify: p.Identify, Schedule: s.work.Schedule(p.Seed, p.Pair), QPS: p.QPS,
-		Timeout: p.Timeout, Probe: p.Probe, Shard: p.Shard, Shards: p.Shards,
+		Timeout: p.Timeout, Probe: p.Probe, Shard: p.Shard, Shards: p.Shards, Users: p.Users, EveryToken: p.EveryToken,
 		Begin: func() (time.Time, bool) {
 			start, ok := s.awaitStart(ctx)
 			d.Late = max(time.Since(start), 0)
-			reporter.Go(func() { s.report(finished, stop) })
+			reporter.Go(func() { s.report(finished, stop, sync.OnceFunc(func() { close(enough) })) })
 			return start, ok
 		},
 		Observe: func(r rows.Request) bool {
@@ -182,13 +191,17 @@ func (s *server) awaitStart(ctx context.Context) (time.Time, bool) {
 }
 
 // report passes on the rows as they end. An empty report shows that the shard is alive.
-func (s *server) report(finished <-chan struct{}, stop func()) {
+func (s *server) report(finished <-chan struct{}, stop, enough func()) {
 	ticker := time.NewTicker(reportEvery)
 	defer ticker.Stop()
 	for last := false; !last; {
 		select {
-		case <-s.orders: // only a stop can come now
-			stop()
+		case o := <-s.orders:
+			if o.Enough {
+				enough()
+			} else { // only a stop can come now
+				stop()
+			}
 		case <-ticker.C:
 		case <-finished:
 			last = true

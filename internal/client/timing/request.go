@@ -9,6 +9,8 @@ import (
 type (
 	requestIDKey struct{}
 	gatheringKey struct{}
+	headerKey    struct{}
+	keepTextKey  struct{}
 )
 
 // RequestIDHeader is where routers and engines look for a request's id.
@@ -36,3 +38,22 @@ func AllowGathering(ctx context.Context) context.Context {
 
 // GatheringAllowed reports whether ctx comes from AllowGathering.
 func GatheringAllowed(ctx context.Context) bool { return ctx.Value(gatheringKey{}) != nil }
+
+// WithHeader returns a context whose request carries one more header.
+func WithHeader(ctx context.Context, name, value string) context.Context {
+	return context.WithValue(ctx, headerKey{}, [2]string{name, value})
+}
+
+// HeaderFrom returns that header, or an empty name.
+func HeaderFrom(ctx context.Context) (name, value string) {
+	header, _ := ctx.Value(headerKey{}).([2]string)
+	return header[0], header[1]
+}
+
+// KeepText marks requests whose answers are needed, and not only timed.
+func KeepText(ctx context.Context) context.Context {
+	return context.WithValue(ctx, keepTextKey{}, true)
+}
+
+// KeepsText reports whether ctx comes from KeepText.
+func KeepsText(ctx context.Context) bool { return ctx.Value(keepTextKey{}) != nil }

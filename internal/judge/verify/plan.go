@@ -41,7 +41,10 @@ type knownSchedule struct {
 }
 
 // plannedTokens has a reusable of -1 until an arm that allows reuse has shown it.
-type plannedTokens struct{ prompt, output, reusable int }
+type plannedTokens struct {
+	prompt, output, reusable int
+	digest                   string
+}
 
 func (c *checker) planFrom(ctx context.Context, o Options) (*plan, error) {
 	p, served := &plan{protocol: c.Protocol, ofTrace: c.choices.Prompts == choice.TraceBlocks}, c.Run.Workload()
@@ -58,7 +61,7 @@ func (c *checker) planFrom(ctx context.Context, o Options) (*plan, error) {
 		return p, nil
 	}
 	spec := c.Protocol.Workload
-	spec.Trace = o.Trace
+	spec.Trace, spec.Route = o.Trace, served.Route
 	slice, err := loadgen.ReadSlice(ctx, spec, c.Protocol.Seed, o.Progress)
 	if err != nil {
 		return nil, err
@@ -77,6 +80,9 @@ func (c *checker) planFrom(ctx context.Context, o Options) (*plan, error) {
 		return nil, fmt.Errorf("%s: %s", rows.EventsFile, err.Error())
 	}
 	c.shown("The schedules, prompt lengths, ceilings and the oracle's hits are those of the trace %s.", slice.Digest())
+	if served.Form == rows.FormMessages {
+		c.shown("Each request's digest is that of the trace's text.")
+	}
 	for _, caution := range slice.Cautions() {
 		c.unshown("That the trace was read rightly. %s", caution)
 	}
@@ -84,6 +90,10 @@ func (c *checker) planFrom(ctx context.Context, o Options) (*plan, error) {
 }
 
 func (p *plan) check(point rows.Point, boot rows.Boot, step judge.Step, requests []rows.Request) error {
+	arm := p.protocol.Arms[step.Arm]
+	if point.Observed.Users != nil {
+		return p.checkUsers(point, arm, step, requests)
+	}
 	if len(requests) > point.Observed.Planned {
 		return fmt.Errorf("it has %d requests, and %d were planned", len(requests), point.Observed.Planned)
 	}
@@ -101,13 +111,13 @@ func (p *plan) check(point rows.Point, boot rows.Boot, step judge.Step, requests
 			return err
 		}
 	}
-	arm := p.protocol.Arms[slices.IndexFunc(p.protocol.Arms, func(a prereg.Arm) bool { return a.Name == boot.Arm })]
+	work := p.workOf(arm)
 	var hits []int
 	if o, line := point.Observed.Oracle, boot.Serveline; p.work != nil && o != nil && o.CapacityTokens != nil {
 		if line.BlockSize == nil || *line.BlockSize < 1 || line.CapacityTokens == nil || *line.CapacityTokens != *o.CapacityTokens || *o.CapacityTokens < 1 {
 			return errors.New("its oracle is not for the cache that the boot read back")
 		}
-		hits = p.work.Cycled(step.Requests).PredictHits(max(*line.BlockSize, *cmp.Or(line.CacheStep, new(0))), *o.CapacityTokens)
+		hits = work.Cycled(step.Requests).PredictHits(max(*line.BlockSize, *cmp.Or(line.CacheStep, new(0))), *o.CapacityTokens)
 	}
 	for n, r := range requests {
 		if r.Index != n && len(point.Observed.Shards) == 0 {
@@ -115,7 +125,7 @@ func (p *plan) check(point rows.Point, boot rows.Boot, step judge.Step, requests
 		}
 		err := cmp.Or(sane(r, point.Observed.Planned), p.checkTime(p.schedules[key], point, r))
 		if err == nil && p.ofTrace {
-			err = p.checkTokens(r, arm.PrefixCache == prereg.CacheDefeated)
+			err = p.checkTokens(work, r, arm)
 		}
 		if err == nil && hits != nil && (r.OracleTokens == nil || *r.OracleTokens != hits[r.Index]) {
 			err = fmt.Errorf("oracle_tokens should be %d", hits[r.Index])
@@ -125,6 +135,14 @@ func (p *plan) check(point rows.Point, boot rows.Boot, step judge.Step, requests
 		}
 	}
 	return nil
+}
+
+// workOf is the workload as an arm is sent it, or nil without a trace.
+func (p *plan) workOf(arm prereg.Arm) *loadgen.Workload {
+	if p.work == nil {
+		return nil
+	}
+	return p.work.KeepingReuse(arm.KeepReuse)
 }
 
 func sane(r rows.Request, planned int) error {
@@ -163,29 +181,44 @@ func (p *plan) checkTime(s *knownSchedule, point rows.Point, r rows.Request) err
 	return nil
 }
 
-func (p *plan) checkTokens(r rows.Request, defeated bool) error {
+func plannedOf(r rows.Request) plannedTokens {
+	return plannedTokens{r.PlannedPromptTokens, r.PlannedOutputTokens, r.ReusableTokens, cmp.Or(r.Turn, &rows.Turn{}).Digest}
+}
+
+func (p *plan) checkTokens(work *loadgen.Workload, r rows.Request, arm prereg.Arm) error {
 	var want plannedTokens
+	got, defeated := plannedOf(r), arm.PrefixCache == prereg.CacheDefeated
 	r.Index %= max(p.pointRequests, 1) // a longer point goes round again
 	switch {
-	case p.work != nil:
-		row := p.work.Planned(r.Index, false)
-		want = plannedTokens{row.PlannedPromptTokens, row.PlannedOutputTokens, row.ReusableTokens}
+	case work != nil:
+		row := work.Planned(r.Index, false)
+		row.Turn = work.PlannedTurn(r.Index)
+		want = plannedOf(row)
 	case r.Index > len(p.tokens):
 		return nil
 	default:
 		if r.Index == len(p.tokens) {
-			p.tokens = append(p.tokens, plannedTokens{r.PlannedPromptTokens, r.PlannedOutputTokens, -1})
+			p.tokens = append(p.tokens, plannedTokens{got.prompt, got.output, -1, got.digest})
 		}
-		if known := &p.tokens[r.Index]; known.reusable < 0 && !defeated {
+		if known := &p.tokens[r.Index]; known.reusable < 0 && !defeated && arm.KeepReuse == nil {
 			known.reusable = r.ReusableTokens
 		}
-		want = p.tokens[r.Index]
+		if want = p.tokens[r.Index]; arm.KeepReuse != nil { // only the trace tells what it keeps
+			want.reusable = got.reusable
+		}
 	}
 	if defeated {
 		want.reusable = 0
 	}
-	if got := (plannedTokens{r.PlannedPromptTokens, r.PlannedOutputTokens, r.ReusableTokens}); got != want {
-		return fmt.Errorf("planned_prompt_tokens, planned_output_tokens and reusable_tokens are %v, and should be %v", got, want)
+	return got.against(want)
+}
+
+func (got plannedTokens) against(want plannedTokens) error {
+	if got.digest != want.digest {
+		return fmt.Errorf("turn.digest is %.32q, and should be %q", got.digest, want.digest)
+	} else if got != want {
+		return fmt.Errorf("planned_prompt_tokens, planned_output_tokens and reusable_tokens are {%d %d %d}, and should be {%d %d %d}",
+			got.prompt, got.output, got.reusable, want.prompt, want.output, want.reusable)
 	}
 	return nil
 }

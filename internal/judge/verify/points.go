@@ -11,6 +11,7 @@ import (
 	"github.com/pairsweep/pairsweep/internal/plan/choice"
 	"github.com/pairsweep/pairsweep/internal/render/wording"
 	"github.com/pairsweep/pairsweep/internal/version"
+	"github.com/pairsweep/pairsweep/internal/workload/users"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
@@ -28,6 +29,9 @@ func (c *checker) checkPoints(ctx context.Context, plan *plan) error {
 		}
 		point, before := c.Run.Points[seq-1], rows.Run{Events: c.Run.Events[:events], Points: c.Run.Points[:seq-1]}
 		want, boot, step, err := c.expected(point, before)
+		if err == nil {
+			err = checkCounted(boot.Probe, requests)
+		}
 		if err == nil {
 			want.Observed.Board = c.boardOf(samples[seq])
 			want.Judged = judge.Point(judge.TermsOf(c.Protocol, boot), point.Observed, requests)
@@ -81,13 +85,15 @@ func (c *checker) expected(point rows.Point, before rows.Run) (rows.Point, rows.
 		return point, boot, step, fmt.Errorf("the run went on although the engine had changed: %.200s", changes[0])
 	}
 	want.Seq, want.Pair, want.Arm, want.Boot = len(before.Points)+1, boot.Pair, boot.Arm, boot.Seq
-	want.Rung, want.OfferedQPS, want.ProtocolSHA256 = step.Rung, step.QPS, start.ProtocolSHA256
+	want.Rung, want.OfferedQPS, want.Users, want.ProtocolSHA256 = step.Rung, step.QPS, step.Users, start.ProtocolSHA256
 	want.Rehearsal = start.Rehearsal || slices.ContainsFunc(before.Boots(), func(b rows.Boot) bool { return b.Serveline.Simulated })
 	o := &want.Observed
 	o.Cell, o.Concurrency, o.Planned, o.Workload, want.Salt = step.Cell, step.Concurrency, step.Requests, nil, step.Salt(start, want.Seq)
-	o.Purpose, o.Repeat = step.Purpose, step.Repeat
+	o.Purpose, o.Repeat, o.Users = step.Purpose, step.Repeat, nil
 	if w := before.Workload(); w != nil {
-		o.Planned = cmp.Or(step.Requests, w.PointRequests)
+		if o.Planned = cmp.Or(step.Requests, w.PointRequests); step.Users > 0 && w.Users != nil {
+			o.Users, o.Planned = new(users.PointOf(*w.Users, step.Users, c.Protocol.Sweep.Settle)), users.ScoredTurns(w.PointRequests, step.Users)
+		}
 	} else if c.choices.Prompts == choice.TraceBlocks {
 		return point, boot, step, fmt.Errorf("%s has no workload before it", rows.EventsFile)
 	}

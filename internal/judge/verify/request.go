@@ -13,7 +13,7 @@ import (
 // consistent refuses a request that pairsweep could not have written, because one field denies
 // another. An engine's counts may well deny each other: those are observations, for the judge.
 func consistent(r rows.Request) error {
-	return cmp.Or(consistentOutcome(r), consistentTokens(r))
+	return cmp.Or(consistentOutcome(r), consistentTokens(r), consistentStream(r))
 }
 
 func consistentOutcome(r rows.Request) error {
@@ -49,6 +49,25 @@ func consistentTokens(r rows.Request) error {
 		return fmt.Errorf("cached_source is %.40q, and it has no cached_tokens", r.CachedSource)
 	case r.CachedSource == rows.CachedOmitted && *r.CachedTokens != 0:
 		return fmt.Errorf("cached_source is %q, which means 0, and cached_tokens is %d", r.CachedSource, *r.CachedTokens)
+	}
+	return nil
+}
+
+func consistentStream(r rows.Request) error {
+	const roundingMs = 0.06
+	if s := r.Stream; s != nil && (r.TTFTMs == nil || s.Together >= s.Events || s.StallMs > r.EndMs-*r.TTFTMs+roundingMs ||
+		min(s.StallMs, s.ResolutionMs, float64(min(s.Together, s.Hidden, s.Drafted, s.Accepted))) < 0) {
+		return errors.New("stream has more events together than in all, or a stall that is longer than the answer")
+	}
+	return nil
+}
+
+// checkCounted wants a good request to have counts, unless its boot showed that the engine gives none.
+func checkCounted(probe rows.Probe, requests []rows.Request) error {
+	for i := range requests {
+		if r := &requests[i]; r.Outcome == rows.OK && !probe.NoCounts && (r.PromptTokens == nil || r.OutputTokens == nil) {
+			return fmt.Errorf("request %d: outcome is %q, and it has no prompt_tokens or output_tokens", r.Index, r.Outcome)
+		}
 	}
 	return nil
 }

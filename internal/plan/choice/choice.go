@@ -12,7 +12,7 @@ type Prompts int
 
 // The sources of prompts.
 const (
-	TraceBlocks  Prompts = iota // a trace's block ids, each turned into made-up tokens
+	TraceBlocks  Prompts = iota // a trace: its block ids, each turned into made-up tokens, or its recorded messages
 	SharedPrefix                // questions behind one shared prompt
 )
 
@@ -23,6 +23,7 @@ type Load int
 const (
 	Rate        Load = iota // on a schedule, whether or not the engine keeps up
 	Concurrency             // a fixed number open at a time
+	Users                   // who wait for each reply, and then think
 )
 
 // Question is what the run asks.
@@ -50,6 +51,9 @@ func QuestionOf(bench string) Question {
 // Of returns a protocol's choices.
 func Of(p *prereg.Protocol) Run {
 	run := Run{Prompts: TraceBlocks, Load: Rate, Question: QuestionOf(p.Bench)}
+	if p.Workload.Load == prereg.LoadUsers {
+		run.Load = Users
+	}
 	if run.Question == Cells {
 		if run.Load = Concurrency; !p.Cells.OnTrace() {
 			run.Prompts = SharedPrefix

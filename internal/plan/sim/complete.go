@@ -15,10 +15,11 @@ import (
 const maxBodyBytes = 64 << 20
 
 type completion struct {
-	Model         string          `json:"model"`
-	Prompt        json.RawMessage `json:"prompt"`
-	MaxTokens     int             `json:"max_tokens"`
-	Stream        bool            `json:"stream"`
+	Model  string          `json:"model"`
+	Prompt json.RawMessage `json:"prompt"`
+	chatRequest
+	MaxTokens     int  `json:"max_tokens"`
+	Stream        bool `json:"stream"`
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
@@ -32,7 +33,9 @@ func (s *server) complete(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		err = json.Unmarshal(body, &req)
 	}
-	if err == nil {
+	if req.isChat = r.URL.Path == chatRoute; err == nil && req.isChat {
+		tokens, err = s.chatTokens(req.chatRequest)
+	} else if err == nil {
 		tokens, err = s.tokenize(req.Prompt)
 	}
 	switch {
@@ -67,6 +70,10 @@ func (s *server) tokenize(prompt json.RawMessage) ([]int32, error) {
 	if err := json.Unmarshal(prompt, &text); err != nil {
 		return nil, fmt.Errorf("prompt: %w", err)
 	}
+	return s.textTokens(text), nil
+}
+
+func (s *server) textTokens(text string) (tokens []int32) {
 	if s.BOS {
 		tokens = append(tokens, 1)
 	}
@@ -77,11 +84,13 @@ func (s *server) tokenize(prompt json.RawMessage) ([]int32, error) {
 			tokens = append(tokens, 2)
 		}
 	}
-	return tokens, nil
+	return tokens
 }
 
 // word is every output token, so that no answer can be taken for a model's.
 const word = " simulated"
+
+const textEvent = `data: {"object":"text_completion","choices":[{"index":0,"text":%q,"finish_reason":%s}],"usage":null}` + "\n\n"
 
 func (s *server) answer(w http.ResponseWriter, r *http.Request, req completion, j *Job) {
 	tokens := s.engine.submit(j)
@@ -89,7 +98,14 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request, req completion, 
 	out := http.NewResponseController(w)
 	if req.Stream {
 		w.Header().Set("Content-Type", "text/event-stream")
+		if req.isChat {
+			fmt.Fprint(w, roleEvent)
+		}
 		_ = out.Flush() // a broken connection ends the request's context
+	}
+	event := textEvent
+	if req.isChat {
+		event = contentEvent
 	}
 	for n := 1; n <= j.OutputTokens; n++ {
 		select {
@@ -104,7 +120,7 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request, req completion, 
 		if n == j.OutputTokens {
 			finish = `"length"`
 		}
-		fmt.Fprintf(w, `data: {"object":"text_completion","choices":[{"index":0,"text":%q,"finish_reason":%s}],"usage":null}`+"\n\n", word, finish)
+		fmt.Fprintf(w, event, word, finish)
 		if len(tokens) == 0 && n < j.OutputTokens {
 			_ = out.Flush()
 		}
@@ -123,7 +139,10 @@ func (s *server) conclude(w http.ResponseWriter, req completion, j *Job) {
 		"generation_time_ms":     (j.End - j.FirstToken).Seconds() * 1000,
 	}}
 	if !req.Stream {
-		last["choices"] = []object{{"index": 0, "text": strings.Repeat(word, j.OutputTokens), "finish_reason": "length"}}
+		text := strings.Repeat(word, j.OutputTokens)
+		if last["choices"] = []object{{"index": 0, "text": text, "finish_reason": "length"}}; req.isChat {
+			last["object"], last["choices"] = "chat.completion", []object{{"index": 0, "message": object{"role": "assistant", "content": text}, "finish_reason": "length"}}
+		}
 		reply(w, http.StatusOK, last)
 		return
 	}

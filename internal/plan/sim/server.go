@@ -64,6 +64,7 @@ func (s *server) routes() http.Handler {
 		}})
 	}))
 	mux.HandleFunc("POST /v1/completions", s.keyed(s.complete))
+	mux.HandleFunc("POST "+chatRoute, s.keyed(s.complete))
 	return mux
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pairsweep/pairsweep/internal/render/wording"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
@@ -29,7 +30,7 @@ func why(p rows.Point) string {
 		reasons = append(reasons, fmt.Sprintf("%d of %d missed the SLO", p.Misses, p.Scored))
 	case p.Stationary != nil && !*p.Stationary:
 		reasons = append(reasons, fmt.Sprintf("wait grows %.3f s/s", *p.TTFTSlope))
-	case p.Stationary == nil && len(p.Observed.Faults) == 0:
+	case p.Stationary == nil && len(p.Observed.Faults) == 0 && p.Users == 0:
 		reasons = append(reasons, "too few answers to judge the trend")
 	}
 	if p.Run != nil && p.Run.EarlyStops > 0 {
@@ -49,6 +50,9 @@ func why(p rows.Point) string {
 	if n := p.Observed.Retries.Total(); n > 0 {
 		reasons = append(reasons, fmt.Sprintf("checks around it took %d more tries", n))
 	}
+	if c := p.Conversations; c != nil && c.Abandoned > 0 {
+		reasons = append(reasons, fmt.Sprintf("%d of %d conversations were left when a turn failed", c.Abandoned, c.Begun))
+	}
 	if p.Void == nil && (p.Sent < p.Observed.Planned || p.Aborted > 0) {
 		reasons = append(reasons, "stopped early")
 	}
@@ -62,6 +66,10 @@ func PointLine(p rows.Point) string {
 	if c := p.Observed.Cell; c != nil && p.Run != nil {
 		line = fmt.Sprintf("%s, %s, %d at once, run %s: %s, TTFT p50 %s ms, %s tokens/s, hit rate %s",
 			p.Arm, c.Shape, c.Level, runName(*c), p.Result, figure(p.TTFTMs.P50), figure(p.Run.TokensPerS), percent(p.Cache.HitRate))
+	}
+	if c := p.Conversations; c != nil {
+		line = fmt.Sprintf("pair %d %s with %d users: %s, TTFT p95 %s ms, %s turns/s, hit rate %s",
+			p.Pair, p.Arm, p.Users, p.Result, figure(p.TTFTMs.P95), figure(p.AchievedQPS), percent(c.HitRate))
 	}
 	switch p.Observed.Purpose {
 	case rows.PurposeSaturation:
@@ -77,7 +85,9 @@ func PointLine(p rows.Point) string {
 
 // offered is a point's load: a rate, or the requests that it kept open.
 func offered(p rows.Point) string {
-	if p.Observed.Concurrency > 0 {
+	if p.Users > 0 {
+		return fmt.Sprint(p.Users, " users")
+	} else if p.Observed.Concurrency > 0 {
 		return fmt.Sprint(p.Observed.Concurrency, " open")
 	}
 	return figure(&p.OfferedQPS)
@@ -112,7 +122,8 @@ func Point(p rows.Point) string {
 	for _, row := range []struct {
 		name string
 		rows.Quantiles
-	}{{"time to first token", p.TTFTMs}, {"time per output token", p.TPOTMs}, {"end to end", p.E2EMs}, {"send lag", p.SendLagMs}, {"read lag", p.ReadLagMs}} {
+	}{{"time to first token", p.TTFTMs}, {"time per output token", p.TPOTMs}, {"longest stall", *cmp.Or(p.StallMs, &rows.Quantiles{})},
+		{"end to end", p.E2EMs}, {"send lag", p.SendLagMs}, {"read lag", p.ReadLagMs}} {
 		latency.cells = append(latency.cells, []string{row.name, figure(row.P50), figure(row.P95), figure(row.P99)})
 	}
 	result := p.Result
@@ -124,12 +135,37 @@ func Point(p rows.Point) string {
 	if c.Why != "" {
 		reconciliation += ": " + c.Why
 	}
+	rates := fmt.Sprintf("Requests/s: %s offered, %s achieved, %s within the SLO", figure(&p.OfferedQPS), figure(p.AchievedQPS), figure(p.GoodputQPS))
+	verdict := fmt.Sprintf("SLO met: %s. Stationary: %s. Result: %s", yesNo(&p.SLOMet), yesNo(p.Stationary), result)
+	if u := p.Conversations; u != nil {
+		rates = fmt.Sprintf("%d users: %s turns/s, %s within the SLO, with a hit rate of %s, over %.1f s of scoring; %d waits were capped",
+			p.Users, figure(p.AchievedQPS), figure(p.GoodputQPS), percent(u.HitRate), u.ScoredS, u.ThinksCapped)
+		verdict = fmt.Sprintf("SLO met: %s. Result: %s", yesNo(&p.SLOMet), result)
+	}
+	ceiling := percent(c.Ceiling)
+	if w := p.Observed.Workload; w != nil && w.Form == rows.FormMessages {
+		ceiling += " (estimated from the text)"
+	}
 	return terminal(section{prose: []string{
-		fmt.Sprintf("%s%d sent, %d ok, %d failed in %.1f s", Label(p.Rehearsal), p.Sent, p.OK, p.Failed, p.DurationS),
-		fmt.Sprintf("Requests/s: %s offered, %s achieved, %s within the SLO", figure(&p.OfferedQPS), figure(p.AchievedQPS), figure(p.GoodputQPS)),
-	}}, latency, section{prose: []string{
+		fmt.Sprintf("%s%d sent, %d ok, %d failed in %.1f s", Label(p.Rehearsal), p.Sent, p.OK, p.Failed, p.DurationS), rates,
+	}}, latency, section{prose: slices.Concat([]string{
 		fmt.Sprintf("Cache: %s of %s tokens hit (%s); oracle %s, ceiling %s; %s",
-			show("%d", c.HitsTokens), show("%d", c.QueriesTokens), percent(c.HitRate), percent(c.OracleHitRate), percent(c.Ceiling), reconciliation),
-		fmt.Sprintf("SLO met: %s. Stationary: %s. Result: %s", yesNo(&p.SLOMet), yesNo(p.Stationary), result),
-	}})
+			show("%d", c.HitsTokens), show("%d", c.QueriesTokens), percent(c.HitRate), percent(c.OracleHitRate), ceiling, reconciliation),
+	}, streamNotes(p), []string{verdict})})
+}
+
+// streamNotes are the sentences that only some points have.
+func streamNotes(p rows.Point) (notes []string) {
+	if r := p.StallResolutionMs; r != nil && *r >= 1 {
+		notes = append(notes, fmt.Sprintf("A stall may be up to %.0f ms longer than shown, where several tokens were read at once. A limit on stalls has each read as it comes.", *r))
+	}
+	if s := p.Speculation; s != nil {
+		notes = append(notes, fmt.Sprintf("Speculation: %d of %d drafted tokens were accepted (%s)", s.AcceptedTokens, s.DraftedTokens, percent(&s.Acceptance)))
+	}
+	for _, id := range p.Flags {
+		if text := wording.PointFlag(id); text != "" {
+			notes = append(notes, "Flag "+id+": "+text)
+		}
+	}
+	return notes
 }

@@ -11,7 +11,7 @@ func trafficSentences() table {
 		"flag.cached_count_false":           "{{.arms}} reports even a fresh prompt as cached, as a decode server does with what its prefill server sent. Its hit rate is unknown.",
 		"flag.speculation_on_made_up_words": "{{.arms}} decodes speculatively, and the prompts are made-up words. A draft guesses those far better or worse than real text, so the speed is not that of your traffic. Use recorded messages.",
 		"flag.history_rewritten":            "{{.arms}} hit {{.percent}}% of its prompt tokens, where the text allows about {{.ceiling}}%. Sent one after the other, a turn found only {{.kept}}% of the one before it cached: the chat template rewrites history, as some do with reasoning.",
-		"flag.work_differs":                 "The arms did different work, because the model chose the answers: {{.tokens}} tokens a request. Part of any difference comes from that.",
+		"flag.work_differs":                 "The arms did different work, because the model chose the answers: {{.shares}}. Part of any difference comes from that.",
 
 		"point.stream_buffered":              "Answers came in lumps, as they do behind a proxy that buffers. First tokens read late, and speed and stalls are unknown.",
 		"point.answers_short":                "Answers were shorter than planned: the server cannot be held to a length.",
@@ -29,7 +29,7 @@ func trafficSentences() table {
 		"caveat.recorded_traffic": "The result on other traffic: it is one slice of {{.requests}} recorded requests. Their ceiling is an estimate from the text.",
 		"caveat.turns_left_out":   "The result for the longest conversations: {{.turns}} turns were left out, since their conversations had passed {{.tokens}} tokens.",
 		"caveat.natural_answers":  "The result at the recorded answer lengths: the model ended each answer itself, within {{.tokens}} tokens.",
-		"caveat.thinks_drawn":     "The result for your users' own pace: the trace gives no length for {{.drawn}} of its {{.waits}} waits, so those were drawn at random, with a mean of {{.mean}}.",
+		"caveat.thinks_drawn":     "The result for your users' own pace: the trace gives no length for {{if eq .drawn .waits}}its waits{{else}}{{.drawn}} of its {{.waits}} waits{{end}}, so those were drawn at random, with a mean of {{.mean}}.",
 		"caveat.thinks_capped":    "The result for the real think times: {{.capped}} of {{.waits}} waits were capped at {{.limit}}, which packs the cache differently.",
 		"caveat.live_history":     "That the arms did the same work: later turns carried each engine's own replies.",
 		"caveat.users_traffic":    "The result on other traffic: users played {{.conversations}} conversations again and again. One whose turn failed left that conversation, and began another.",

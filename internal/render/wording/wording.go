@@ -44,6 +44,9 @@ func Point(p *rows.Point) { walkPoint(writer{current()}, p) }
 // Void words the reason that a point is void.
 func Void(c rows.Code) string { return current().say("void", c) }
 
+// PointFlag words one of a point's flags. It returns "" for one that a point's figures already show.
+func PointFlag(id string) string { return current()["point."+id] }
+
 // Fleet words a fleet's notes and leads.
 func Fleet(f *rows.Fleet) { walkFleet(writer{current()}, f) }
 

@@ -1,0 +1,71 @@
+package users
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// PointOf returns the plan of a point. A settle of 0 is two mean think times.
+func PointOf(w rows.UsersWorkload, count int, settle time.Duration) rows.UsersPoint {
+	return rows.UsersPoint{Count: count, SettleMs: cmp.Or(settle.Seconds(), 2*w.MeanThinkS) * 1000}
+}
+
+// ScoredTurns is how many turns a point scores: those asked for, and at least two for each user.
+func ScoredTurns(asked, users int) int { return max(asked, 2*users) }
+
+// Window is the stretch of a point in which turns are scored, by their planned times.
+type Window struct{ FromMs, ToMs float64 }
+
+// Holds reports whether a request is scored.
+func (w Window) Holds(r *rows.Request) bool {
+	return r.Turn != nil && !r.Turn.Opening && r.PlannedMs >= w.FromMs && r.PlannedMs <= w.ToMs
+}
+
+// WindowOf opens once every user is under way and has settled, and closes with the last of
+// the turns to be scored. It returns false if the point ended sooner, with as much as there is.
+func WindowOf(point rows.UsersPoint, turns int, requests []rows.Request) (w Window, whole bool) {
+	opened := 0
+	for i := range requests {
+		if r := &requests[i]; r.Turn != nil && r.Turn.Opening && r.Outcome != rows.Aborted {
+			opened, w.FromMs = opened+1, max(w.FromMs, r.PlannedMs+r.Turn.CloseMs+point.SettleMs)
+		}
+	}
+	if w.ToMs = math.Inf(1); opened != point.Count {
+		return Window{math.Inf(1), math.Inf(1)}, false
+	}
+	var times []float64
+	for i := range requests {
+		if w.Holds(&requests[i]) {
+			times = append(times, requests[i].PlannedMs)
+		}
+	}
+	if len(times) < turns || turns < 1 {
+		return w, false
+	}
+	slices.Sort(times)
+	return Window{w.FromMs, times[turns-1]}, true
+}
+
+// GoOn returns a function that sees a point's requests as they end, and returns false once
+// no more need be sent: when the load has outlasted the window by as long as its slowest turn took.
+func GoOn(point rows.UsersPoint, turns int) func(rows.Request) bool {
+	var opened, scored int
+	var w Window
+	var slowestMs float64
+	return func(r rows.Request) bool {
+		switch {
+		case r.Turn.Opening:
+			opened, w.FromMs = opened+1, max(w.FromMs, r.PlannedMs+r.Turn.CloseMs+point.SettleMs)
+		case opened < point.Count || r.PlannedMs < w.FromMs:
+		case scored < turns || r.PlannedMs <= w.ToMs:
+			scored, w.ToMs, slowestMs = scored+1, max(w.ToMs, r.PlannedMs), max(slowestMs, r.EndMs)
+		default:
+			return r.PlannedMs+r.EndMs < w.ToMs+slowestMs
+		}
+		return true
+	}
+}

@@ -1,0 +1,133 @@
+package loadgen
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/pairsweep/pairsweep/internal/workload/messages"
+	"github.com/pairsweep/pairsweep/internal/workload/trace"
+	"github.com/pairsweep/pairsweep/internal/workload/users"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// conversations returns the slice's, with places in items for requests. One ends before a turn that was skipped.
+func (w *Workload) conversations() (list []trace.Conversation) {
+	places := map[int]int{}
+	for i, it := range w.items {
+		places[it.request] = i
+	}
+	for _, c := range w.slice.trace.Conversations() {
+		var kept []trace.Turn
+		for _, turn := range c.Turns {
+			var served bool
+			if turn.Request, served = places[turn.Request]; !served {
+				break
+			}
+			kept = append(kept, turn)
+		}
+		if len(kept) > 0 {
+			list = append(list, trace.Conversation{Turns: kept})
+		}
+	}
+	return list
+}
+
+// audience is what a workload has for a load of users.
+type audience struct {
+	script *users.Script
+	// sharedBlocks are those that open every conversation, and keep their text when one is played again.
+	// For recorded messages it is 0 unless all have the same tools and system prompt.
+	sharedBlocks int
+}
+
+func (w *Workload) prepareUsers() {
+	conversations := w.conversations()
+	w.audience = &audience{users.New(conversations, w.spec.Think, w.spec.MaxThink), w.slice.trace.SharedBlocks()}
+	if w.recorded() && !w.sharesOpening(conversations) {
+		w.audience.sharedBlocks = 0
+	}
+	w.summary.Users = new(w.audience.script.Summary())
+	// Each play is salted afresh, so a turn can reuse only its own conversation and what all share.
+	size := w.spec.BlockTokens
+	for _, c := range conversations {
+		seen := map[uint32]int{}
+		for _, turn := range c.Turns {
+			it := &w.items[turn.Request]
+			it.markReusable(size, func(id uint32) int { return seen[id] }, func(id uint32, length int) { seen[id] = length })
+			it.reusable = max(it.reusable, min(w.audience.sharedBlocks*size, it.prompt))
+		}
+	}
+}
+
+func (w *Workload) sharesOpening(conversations []trace.Conversation) bool {
+	chatOf := func(c trace.Conversation) Chat { return w.slice.trace.Chat(w.items[c.Turns[0].Request].request) }
+	first := chatOf(conversations[0])
+	return !slices.ContainsFunc(conversations, func(c trace.Conversation) bool {
+		chat := chatOf(c)
+		return !slices.EqualFunc(chat.Tools, first.Tools, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) ||
+			!reflect.DeepEqual(chat.Messages[:firstSpoken(chat)], first.Messages[:firstSpoken(first)])
+	})
+}
+
+// Script is what users do with the workload. It is nil under any other load.
+func (w *Workload) Script() *users.Script {
+	if w.audience == nil {
+		return nil
+	}
+	return w.audience.script
+}
+
+// UsersPoint returns the plan of a point of this many users, and the turns that it scores. A settle of 0 is two mean think times.
+func (w *Workload) UsersPoint(count int, settle time.Duration) (point rows.UsersPoint, turns int) {
+	return users.PointOf(*w.summary.Users, count, settle), users.ScoredTurns(w.Len(), count)
+}
+
+// PlannedForUser returns the row of a user's turn before it is sent, but for its index and its times.
+func (w *Workload) PlannedForUser(draw users.Draw, user, number, place int, defeated bool) rows.Request {
+	play := w.audience.script.Play(draw, user, number)
+	it := w.items[play.Request(place)]
+	r := w.Planned(play.Request(place), defeated)
+	if r.Turn = w.turnOf(it); r.Turn == nil {
+		r.Turn = &rows.Turn{}
+	}
+	t := r.Turn
+	think, capped := play.Think(place)
+	t.User, t.Play, t.Place, t.Opening, t.ThinkMs, t.Capped = user, number, place, play.Opening(place), millis(think), capped
+	if after := play.After(place); after != nil {
+		t.After = &after
+	}
+	if t.Opening {
+		r.PlannedOutputTokens, r.ReusableTokens = 1, min(r.ReusableTokens, w.audience.sharedBlocks*w.spec.BlockTokens)
+	}
+	return r
+}
+
+// userPrompt returns a turn's request. Behind what all conversations share, its text is its own play's.
+// replies holds the engine's own, by their place among the messages.
+func (w *Workload) userPrompt(salt string, it item, t *rows.Turn, defeated bool, replies map[int]string) Prompt {
+	own, shared := fmt.Sprint(salt, "/", t.User, "/", t.Play), w.audience.sharedBlocks
+	if defeated || it.fresh {
+		own, shared = fmt.Sprint(own, "/", t.Place), 0
+	}
+	if t.Opening {
+		it.asked = 1
+	}
+	if !w.recorded() {
+		return w.bridged(it, newKey(salt, 0), shared, newKey(own, 0))
+	}
+	chat := w.slice.trace.Chat(it.request)
+	chat.Messages = slices.Clone(chat.Messages)
+	for place, text := range replies { // the recorded calls stay, since recorded results answer them
+		if place < len(chat.Messages) && chat.Messages[place].Role == messages.Assistant {
+			chat.Messages[place].Content, chat.Messages[place].Reasoning = text, ""
+		}
+	}
+	if shared > 0 {
+		chat, own = withWords(chat, firstSpoken(chat), w.saltWords(own, 0)), salt
+	}
+	return Prompt{Chat: new(chat.Salted(w.saltWords(own, 0))), MaxOutputTokens: it.asked}
+}
