@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -20,6 +21,9 @@ type oracleFlags struct {
 	certificate, out string
 	gpuHours         float64
 	json, html       bool
+	tokenizer        tokenizerFlags
+	byUsers          bool
+	users            oracle.UsersOptions
 }
 
 func newOracleCmd() *cobra.Command {
@@ -31,20 +35,20 @@ func newOracleCmd() *cobra.Command {
 a cache of your size would hit, and what a host tier could add. Hits are turned
 into GPU-hours only with the certificate of a real run on the same slice.
 
+Recorded messages give an estimate, or exact counts with --url. With --users the
+report also says at how many users the hit rate falls off.
+
 ` + traceArgHelp,
 		Example: `  pairsweep oracle builtin:synthetic --requests 600 --block-tokens 64 --capacity-tokens 65536
-  pairsweep oracle builtin:synthetic --host-tokens 1000000 --html --out fleet.html`,
+  pairsweep oracle builtin:synthetic --host-tokens 1000000 --html --out fleet.html
+  pairsweep oracle builtin:synthetic --capacity-tokens 262144 --users`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := o.check(cmd, args[0]); err != nil {
 				return fault.BadInput.Wrap(err)
 			}
 			o.settings.Trace, o.slice.FallbackBlockTokens = args[0], o.settings.BlockTokens
-			s, err := readSlice(cmd, args[0], o.slice)
-			if err != nil {
-				return err
-			}
-			r, err := oracle.NewReport(cmd.Context(), s, o.settings)
+			r, err := o.report(cmd, args[0])
 			if err != nil {
 				return fault.BadInput.Wrap(err)
 			}
@@ -68,13 +72,50 @@ into GPU-hours only with the certificate of a real run on the same slice.
 	f.BoolVar(&o.json, "json", false, "write JSON and not Markdown")
 	f.BoolVar(&o.html, "html", false, "write one HTML page, with the capacity curve")
 	f.StringVarP(&o.out, "out", "o", "-", "file to write, or - for standard output")
+	o.tokenizer.bind(cmd)
+	f.BoolVar(&o.byUsers, "users", false, "also predict the hit rate against the number of users")
+	f.IntSliceVar(&o.users.Users, "user-counts", nil, "with --users, the counts to show (default: from 1 until the hit rate has fallen)")
+	f.DurationVar(&o.users.Think, "think", 0, "with --users, the mean of the think times that the trace does not give (default 5s)")
+	f.DurationVar(&o.users.MaxThink, "max-think", 0, "with --users, a cap on every think time")
+	f.DurationVar(&o.users.Reply, "reply-time", 0, "with --users, how long a reply takes (default 1s)")
 	cmd.MarkFlagsMutuallyExclusive("json", "html")
+	cmd.MarkFlagsMutuallyExclusive("url", "block-tokens")
 	return cmd
 }
 
+func (o oracleFlags) report(cmd *cobra.Command, name string) (r *oracle.Report, err error) {
+	var s *trace.Slice
+	if cmd.Flag("url").Changed {
+		var counted *oracle.Counted
+		if counted, err = o.tokenizer.count(cmd, name, o.slice, o.settings.Step); err == nil {
+			s = counted.Slice
+			r, err = counted.Report(cmd.Context(), o.settings)
+		}
+	} else if s, err = readSlice(cmd, name, o.slice); err == nil {
+		r, err = oracle.NewReport(cmd.Context(), s, o.settings)
+	}
+	if err != nil || !o.byUsers {
+		return r, err
+	}
+	o.users.Seed, o.users.Step = o.slice.Seed, o.settings.Step
+	return r, r.AddUsers(s, o.users)
+}
+
 func (o oracleFlags) check(cmd *cobra.Command, traceName string) error {
-	if err := o.settings.Check(); err != nil {
+	if err := cmp.Or(o.settings.Check(), o.users.Check()); err != nil {
 		return err
+	}
+	for _, pair := range [...][2]string{
+		{"model", "url"}, {"api-key-env", "url"}, {"header-env", "url"}, {"user-counts", "users"}, {"think", "users"}, {"max-think", "users"}, {"reply-time", "users"},
+	} {
+		if cmd.Flag(pair[0]).Changed && !cmd.Flag(pair[1]).Changed {
+			return fault.BadInput.Errorf("--%s does nothing without --%s; give both", pair[0], pair[1])
+		}
+	}
+	for _, name := range [...]string{"think", "reply-time"} {
+		if f := cmd.Flag(name); f.Changed && f.Value.String() == "0s" {
+			return fault.BadInput.Errorf("--%s is 0; give a positive time, such as 1ms", name)
+		}
 	}
 	for _, name := range [...]string{"block-tokens", "capacity-tokens", "engine-block-tokens"} {
 		if f := cmd.Flag(name); f.Changed && f.Value.String() == "0" { // the oracle would take 0 for its default

@@ -11,7 +11,8 @@ import (
 	"github.com/pairsweep/pairsweep/internal/workload/trace"
 )
 
-const traceArgHelp = `TRACE is a Mooncake, Bailian, WEKA, Azure or BurstGPT file or a log of token counts,
+const traceArgHelp = `TRACE is a Mooncake, Bailian, WEKA, Azure or BurstGPT file, a log of token counts, or
+recorded messages (ShareGPT, OpenAI lines, a batch file, a request or agent log),
 plain or in gzip or zstd; a folder of WEKA files; - for standard input;
 builtin:synthetic; public:mooncake-conversation or public:mooncake-synthetic.`
 
@@ -95,7 +96,7 @@ func newTraceConvertCmd() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "convert TRACE",
 		Short:   "Write any trace, or a slice of it, as Mooncake JSONL",
-		Long:    "Write a trace as Mooncake JSONL: sorted, in milliseconds from 0, with chained ids.\n\n" + traceArgHelp,
+		Long:    "Write a trace as Mooncake JSONL: sorted, in milliseconds from 0, with chained ids.\nRecorded messages become estimated lengths and ids, with none of their text.\n\n" + traceArgHelp,
 		Example: "  pairsweep trace convert builtin:synthetic --requests 600 --sample conversations --out slice.jsonl",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -106,7 +107,9 @@ func newTraceConvertCmd() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			printTraceNotes(cmd, s.Notes)
+			if printTraceNotes(cmd, s.Notes); s.Estimated {
+				progress(cmd)("Only those estimates are written: no text, conversations or think times. The result has a digest of its own.")
+			}
 			return writeResult(cmd, out, s.WriteMooncake)
 		},
 	}
@@ -123,6 +126,7 @@ func bindSliceFlags(cmd *cobra.Command, o *trace.Options) {
 	f.StringVar(&o.Sample, "sample", trace.SampleFirst, "how to choose them: first, or whole conversations")
 	f.Uint64Var(&o.Seed, "seed", 0, "seed for --sample conversations")
 	f.IntVar(&o.MinTurns, "min-turns", 0, "with --sample conversations, leave out shorter ones")
+	f.IntVar(&o.MaxTokens, "max-turn-tokens", 0, "end each conversation of recorded messages before its first turn that is estimated to be longer")
 	f.StringVar(&o.TimeUnit, "time-unit", "", "unit of the timestamps: s, ms, us, ns or d (default: inferred)")
 	bindFieldFlag(cmd, &o.Fields)
 }
@@ -134,6 +138,9 @@ func bindFieldFlag(cmd *cobra.Command, fields *map[string]string) {
 func readSlice(cmd *cobra.Command, name string, o trace.Options) (*trace.Slice, error) {
 	o.Stdin, o.Progress = cmd.InOrStdin(), progress(cmd)
 	s, err := trace.Read(cmd.Context(), name, o)
+	if err == nil && o.MaxTokens > 0 && !s.Estimated {
+		err = fmt.Errorf("--max-turn-tokens is for recorded messages, and this trace is in %s format; leave it out", s.Format)
+	}
 	return s, fault.BadInput.Wrap(err)
 }
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Times the oracle and every replay policy against their targets.
-#   PAIRSWEEP_TRACES=DIR test/bench/oracle.sh [-runs N] [-cpu] [-short]
-# The inputs take 1.7 GB in a temporary folder, or 150 MB with -short.
+#   PAIRSWEEP_TRACES=DIR test/bench/oracle.sh [-runs N] [-cpu] [-short] [-text]
+# The inputs take 2.7 GB in a temporary folder, or 1.2 GB with -short.
 set -eu
 cd "$(dirname "$0")/../.."
 dir=$(mktemp -d)

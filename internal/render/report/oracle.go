@@ -31,15 +31,21 @@ func (o Oracle) Page() ([]byte, error) {
 	if o.Trace == trace.Builtin {
 		p.Warnings = []string{"This trace is generated, and says nothing of real traffic."}
 	}
+	if o.TokenCounts == oracle.CountsEstimated {
+		p.Warnings = []string{"These figures are estimates, made from the text with no tokenizer or chat template."}
+	}
 	return p.HTML()
 }
 
 func (o Oracle) sections() []section {
-	return []section{
-		o.reuse(), o.curve(), o.capacityNeeded(), o.hostTier(), o.policies(), o.arrivals(), o.gpuHours(),
-		{title: "How the trace was read", bullets: o.Notes},
-		{title: "What this does not prove", bullets: o.DoesNotProve},
+	counted := []section{o.users(), o.reuse(), o.exact(), o.curve(), o.capacityNeeded(), o.hostTier(), o.policies()}
+	for i := range counted {
+		counted[i].title = o.labelled(counted[i].title)
 	}
+	return append(counted, o.arrivals(), o.gpuHours(),
+		section{title: "How the trace was read", bullets: o.Notes},
+		section{title: "What this does not prove", bullets: o.DoesNotProve},
+	)
 }
 
 func (o Oracle) reuse() section {

@@ -28,11 +28,11 @@ func (o Oracle) curveFigure() page.Figure {
 	return page.Figure{
 		Charts: []page.Chart{{
 			X:      page.Axis{Label: "Capacity, tokens", Log: true},
-			Y:      page.Axis{Label: "Hit rate", Percent: true, Include: []float64{0}},
+			Y:      page.Axis{Label: o.labelled("Hit rate"), Percent: true, Include: []float64{0}},
 			Series: append([]page.Series{line, dots}, marks...),
 			Guides: []page.Guide{{Label: "ceiling " + percent(o.Ceiling), At: *o.Ceiling}},
 		}},
-		Caption: "The marked points are exact, and the lines only join them. The offload headroom is the gap between this capacity and the ceiling.",
+		Caption: "The marked points are computed, and the lines only join them. The offload headroom is the gap between this capacity and the ceiling.",
 		Source:  source,
 	}
 }

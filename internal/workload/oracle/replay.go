@@ -33,6 +33,7 @@ type Replayed struct {
 	FinalCacheBlocks int          `json:"final_cache_blocks"`
 	Config           Config       `json:"config"`
 	TraceSHA256      string       `json:"trace_sha256"`
+	TokenCounts      string       `json:"token_counts,omitempty"` // CountsEstimated for recorded messages
 	Notes            []string     `json:"notes"`
 	PerRequest       []RequestHit `json:"-"` // see WriteJSON
 }
@@ -46,6 +47,11 @@ func Replay(ctx context.Context, s *trace.Slice, c Config) (*Replayed, error) {
 		return nil, errors.New("the trace has no block ids, so its reuse is unknown and there is nothing to replay; use a trace with hash_ids")
 	}
 	out := &Replayed{TotalRequests: s.Len(), Config: c, PerRequest: make([]RequestHit, s.Len()), Notes: append(s.Notes[:len(s.Notes):len(s.Notes)], c.Notes...)}
+	if s.Estimated {
+		if out.TokenCounts = CountsEstimated; c.BlockSize != s.BlockTokens {
+			return nil, fmt.Errorf("recorded messages are read in blocks of %d tokens, and the config's block_size is %d; set it to %[1]d", s.BlockTokens, c.BlockSize)
+		}
+	}
 	digest := digestAside(s)
 	m, err := newModel(ctx, s, c)
 	if err != nil {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/pairsweep/pairsweep/internal/workload/trace"
 )
@@ -47,6 +49,8 @@ type Report struct {
 	Schema   string `json:"schema"`
 	ID       string `json:"id"`
 	Headline string `json:"headline"`
+	// TokenCounts is CountsEstimated or CountsExact for recorded messages, and else empty.
+	TokenCounts string `json:"token_counts,omitempty"`
 
 	Trace            string  `json:"trace"`
 	TraceSHA256      string  `json:"trace_sha256"`
@@ -73,6 +77,8 @@ type Report struct {
 	CapacityFor []Reach      `json:"capacity_for_ceiling"`
 	LRUCurve    []CurvePoint `json:"lru_curve"`
 	Arrivals    *Arrivals    `json:"arrivals"`
+	Exact       *Exact       `json:"exact,omitempty"`
+	Users       *UsersCurve  `json:"users,omitempty"`
 
 	GPUHours     GPUHours `json:"gpu_hours"`
 	Notes        []string `json:"notes"`
@@ -128,13 +134,41 @@ func NewReport(ctx context.Context, s *trace.Slice, o Settings) (*Report, error)
 	o.Step = cmp.Or(o.Step, defaultStep)
 	r.CapacityTokens = o.CapacityTokens
 	r.identify(reportSchema, r.TraceSHA256, o.BlockTokens, o.CapacityTokens, o.HostTokens, o.Step)
+	if s.Estimated {
+		r.TokenCounts = CountsEstimated
+	}
+	if s.HasIDs && s.DistinctBlocks() == 0 {
+		return nil, fmt.Errorf("no prompt of the slice fills a block of %d tokens, so no cache would hit; take more requests", s.BlockTokens)
+	}
 	if s.HasIDs {
 		if err := r.measure(ctx, s, o); err != nil {
 			return nil, err
 		}
 	}
 	r.Headline, r.DoesNotProve, r.GPUHours = r.headline(), r.doesNotProve(), r.unmeasured()
+	if s.Estimated {
+		r.Headline = "Estimate. " + r.Headline
+	}
 	return r, nil
+}
+
+// AddUsers adds the hit rate against the number of users, for the slice and the settings that r was made of.
+func (r *Report) AddUsers(s *trace.Slice, o UsersOptions) error {
+	t, err := s.Trace()
+	if err != nil {
+		return err
+	}
+	if r.BlockTokens != nil {
+		o.BlockTokens, o.CapacityTokens = *r.BlockTokens, r.CapacityTokens
+	}
+	curve := HitsByUsers(t, o)
+	if curve.Best == nil {
+		return errors.New("the trace has no block ids, so its hit rate is unknown for any number of users; use recorded messages, or a trace with hash_ids")
+	}
+	r.Users = &curve
+	r.Headline += " " + r.UsersHeadline()
+	r.identify(r.ID, t.ConversationsDigest(), o.Seed, o.Think, o.MaxThink, o.Reply, o.Users)
+	return nil
 }
 
 func (r *Report) identify(inputs ...any) {
@@ -147,6 +181,7 @@ func (r *Report) measure(ctx context.Context, s *trace.Slice, o Settings) error 
 	if capacity == 0 {
 		return fmt.Errorf("a capacity of %d tokens holds no block of %d; raise the capacity or lower the block size", o.CapacityTokens, o.BlockTokens)
 	}
+	makeRoom(s)
 	h, err := newHistory(ctx, s)
 	if err != nil {
 		return err
@@ -188,6 +223,13 @@ func (r *Report) measure(ctx context.Context, s *trace.Slice, o Settings) error 
 	return nil
 }
 
+// makeRoom comes before each pass that has arrays over all blocks. On a large trace, those of the pass before would still be beside them.
+func makeRoom(s *trace.Slice) {
+	if s.DistinctBlocks() > 1<<22 {
+		debug.FreeOSMemory()
+	}
+}
+
 // addPolicies adds those that have to be simulated block by block.
 func (r *Report) addPolicies(ctx context.Context, s *trace.Slice, o Settings) error {
 	s3 := defaultS3FIFO()
@@ -196,6 +238,7 @@ func (r *Report) addPolicies(ctx context.Context, s *trace.Slice, o Settings) er
 		{Policy: S3FIFO, Note: fmt.Sprintf("small queue %v of the capacity, counter up to %d", s3.SmallRatio, s3.MaxFreq)},
 		{Policy: VLLM, Note: fmt.Sprintf("frees last to first; hits in steps of %d tokens, short of the last token", o.Step)},
 	} {
+		makeRoom(s)
 		c, err := newCache(p.Policy, s.DistinctBlocks(), *r.CapacityBlocks, &s3)
 		if err != nil {
 			r.Policies = append(r.Policies, PolicyRate{Policy: p.Policy, Note: err.Error()})

@@ -21,9 +21,15 @@ import (
 
 const realStep, realPoolBlocks = 16, 32
 
-func startVLLM(t *testing.T) (url string) {
+func startVLLM(t *testing.T, poolBlocks int) (url string) {
 	t.Helper()
-	program, model := lab.Need(t, "PAIRSWEEP_LAB_VLLM"), lab.Need(t, "PAIRSWEEP_LAB_VLLM_MODEL")
+	return startEngine(t, lab.Need(t, "PAIRSWEEP_LAB_VLLM"), lab.Need(t, "PAIRSWEEP_LAB_VLLM_MODEL"), "--enable-prompt-tokens-details",
+		"--block-size", fmt.Sprint(realStep), "--max-model-len", fmt.Sprint(realStep*poolBlocks),
+		"--num-gpu-blocks-override", fmt.Sprint(poolBlocks+1)) // one block is reserved
+}
+
+func startEngine(t *testing.T, program string, args ...string) (url string) {
+	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -32,9 +38,7 @@ func startVLLM(t *testing.T) (url string) {
 	_, port, _ := net.SplitHostPort(l.Addr().String())
 	l.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
-	cmd := exec.CommandContext(ctx, program, model, "--host", "127.0.0.1", "--port", port, "--enable-prompt-tokens-details",
-		"--block-size", fmt.Sprint(realStep), "--max-model-len", fmt.Sprint(realStep*realPoolBlocks),
-		"--num-gpu-blocks-override", fmt.Sprint(realPoolBlocks+1)) // one block is reserved
+	cmd := exec.CommandContext(ctx, program, append(args, "--host", "127.0.0.1", "--port", port)...)
 	var log bytes.Buffer
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &log, &log, &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
@@ -50,12 +54,13 @@ func startVLLM(t *testing.T) (url string) {
 	for {
 		select {
 		case <-ended:
-			t.Fatalf("vLLM ended: %v\n%s", err, &log)
+			t.Fatalf("the engine ended: %v\n%s", err, &log)
 		case <-time.After(time.Second):
 		}
 		if resp, err := http.Get(url + "/health"); err == nil {
-			resp.Body.Close()
-			return url
+			if resp.Body.Close(); resp.StatusCode == http.StatusOK {
+				return url
+			}
 		}
 	}
 }
@@ -84,7 +89,7 @@ func cachedTokens(t *testing.T, url string, prompt []int, output int) int {
 // A pool of a few requests makes every detail count: answers, partial blocks,
 // repeated prompts, and trace blocks that do not line up with the engine's.
 func TestRealVLLMMatchesThePoolOnEveryRequest(t *testing.T) {
-	url := startVLLM(t)
+	url := startVLLM(t, realPoolBlocks)
 	for round, blockTokens := range []int{10, 16, 24} {
 		rng := rand.New(rand.NewPCG(uint64(round), 5))
 		_, requests := randomTrace(t, rng, 150, 3, blockTokens)

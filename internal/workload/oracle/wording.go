@@ -27,13 +27,31 @@ func (r *Report) headline() string {
 	}
 }
 
+// UsersHeadline says where the hit rate falls off. The report must have Users.
+func (r *Report) UsersHeadline() string {
+	u := r.Users
+	switch last := u.Points[len(u.Points)-1]; {
+	case u.Cliff != nil:
+		return fmt.Sprintf("The hit rate falls off at about %.0f users, where it is halfway from %.1f%% to %.1f%%.", *u.Cliff, 100**u.Best, 100**u.Floor)
+	case *u.Best-*u.Floor < leastFall:
+		return fmt.Sprintf("The hit rate has no cliff: one user hits %.1f%%, and the blocks that all conversations share keep %.1f%%.", 100**u.Best, 100**u.Floor)
+	default:
+		return fmt.Sprintf("The hit rate has not fallen off by %s users: it is %.1f%% there, and %.1f%% for one.", Grouped(last.Users), 100*last.HitRate, 100**u.Best)
+	}
+}
+
 func (r *Report) doesNotProve() []string {
 	list := []string{
 		"Hits are not GPU time. A hit spares prefill work only, and how much that is worth depends on the model, the card and the load.",
 		"LRU only stands in for the engine. Requests are served one at a time here, and running requests take no room from the cache.",
 		"The host tier is free here. A real one costs transfer time and host memory, and can be slower than computing a block again.",
 	}
-	if r.Arrivals == nil {
+	if r.TokenCounts == CountsEstimated {
+		list = append(list, "Every figure is an estimate. A model's tokenizer gives other lengths, and a chat template that rewrites history gives fewer hits; --url counts with an engine's own.")
+	}
+	if r.Arrivals == nil && r.TokenCounts != "" {
+		list = append(list, "The trace has no usable timestamps, so its conversations take turns; --users shows what their number does to a bounded cache.")
+	} else if r.Arrivals == nil {
 		list = append(list, "The trace has no usable timestamps, so the order is the file's; another order would give other rates.")
 	}
 	if r.BlockTokens != nil && *r.BlockTokens != *r.TraceBlockTokens {

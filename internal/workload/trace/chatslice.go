@@ -36,7 +36,7 @@ func (b *builder) finishChat() (*Slice, error) {
 	s := &Slice{Format: b.format, BlockTokens: textBlockTokens, HasIDs: true, HasTimes: b.clock.present == b.count, Estimated: true, tree: b.tree}
 	remarks := b.notes
 	b.notes = nil
-	b.note("The trace holds recorded messages. Its lengths and its blocks of %d tokens are estimates, made with no tokenizer or chat template.", textBlockTokens)
+	b.note(estimateNote)
 	if size := b.options.BlockTokens; size > 0 && size != textBlockTokens {
 		b.note("The trace's block size given does not apply to recorded messages.")
 	}

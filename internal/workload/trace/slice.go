@@ -79,7 +79,7 @@ func (s *Slice) Digest() string {
 // Trace spells the slice out, without any text. Requests share their blocks' memory where one begins with all of another.
 func (s *Slice) Trace() (*Trace, error) {
 	t := &Trace{
-		Requests: make([]Request, s.Len()), TurnsLeftOut: s.turnsLeftOut, tree: s.tree, paths: make([]path, s.Len()),
+		Requests: make([]Request, s.Len()), TurnsLeftOut: s.turnsLeftOut, timeUnit: s.TimeUnit, tree: s.tree, paths: make([]path, s.Len()),
 		BlockTokens: s.BlockTokens, HasIDs: s.HasIDs, HasTimes: s.HasTimes, Format: s.Format, Notes: s.Notes, Cautions: s.Cautions,
 	}
 	blocks := 0

@@ -48,9 +48,10 @@ type Trace struct {
 
 	conversations []Conversation // nil if they are to be inferred
 	// Only for recorded messages.
-	text  *recorded
-	tree  *tree
-	paths []path
+	text     *recorded
+	tree     *tree
+	timeUnit string
+	paths    []path
 }
 
 // The ways to choose Options.Requests requests.

@@ -8,7 +8,7 @@ import (
 )
 
 // WriteMooncake writes the slice as Mooncake JSONL, which reads back with the
-// same digest. What the slice lacks is left out and not written as 0. A block
+// same digest, unless it is of recorded messages, whose text is not written. What the slice lacks is left out and not written as 0. A block
 // size other than Mooncake's 512 goes into an extra field, block_size.
 func (s *Slice) WriteMooncake(w io.Writer) error {
 	return writeMooncake(w, s.All(), s.BlockTokens, s.HasTimes, s.BlockTokens != 512 || !s.sizeEvident())

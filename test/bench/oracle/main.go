@@ -1,5 +1,6 @@
 // Command oracle times the pairsweep binary on the Mooncake conversation trace
-// repeated with fresh ids, and prints each figure beside its target. It exits
+// repeated with fresh ids, measures its memory on 1 GB of recorded messages,
+// and prints each figure beside its target. It exits
 // with 1 if one is missed. test/bench/oracle.sh builds and runs it.
 package main
 
@@ -39,10 +40,11 @@ type job struct {
 type cost struct{ wallS, cpuS, peakMB float64 }
 
 type bench struct {
-	dir   string // holds the pairsweep binary, and takes the inputs
-	runs  int
-	byCPU bool
-	short bool
+	dir      string // holds the pairsweep binary, and takes the inputs
+	runs     int
+	byCPU    bool
+	short    bool
+	textOnly bool
 }
 
 func main() {
@@ -50,10 +52,18 @@ func main() {
 	flag.IntVar(&b.runs, "runs", 3, "runs of each job; the median counts")
 	flag.BoolVar(&b.byCPU, "cpu", false, "judge by CPU time, on a busy machine")
 	flag.BoolVar(&b.short, "short", false, "leave out the tenfold input")
+	flag.BoolVar(&b.textOnly, "text", false, "measure only recorded messages")
+	load := flag.String("load", "", "load a slice of this file and exit; the benchmark runs itself so")
 	flag.Parse()
 	log.SetFlags(0)
+	if *load != "" {
+		if _, err := trace.Load(context.Background(), *load, trace.Options{Requests: 2000, Sample: trace.SampleConversations}); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	if b.dir = flag.Arg(0); flag.NArg() != 1 || b.runs < 1 {
-		log.Fatal("usage: test/bench/oracle.sh [-runs N] [-cpu] [-short]")
+		log.Fatal("usage: test/bench/oracle.sh [-runs N] [-cpu] [-short] [-text]")
 	}
 	if err := b.run(context.Background()); err != nil {
 		log.Fatal(err)
@@ -61,22 +71,17 @@ func main() {
 }
 
 func (b bench) run(ctx context.Context) error {
-	source, err := trace.Read(ctx, "public:mooncake-conversation", trace.Options{})
-	if err != nil {
-		return err
-	}
 	var jobs []job
-	for _, policy := range []string{"LRU", "FIFO", "S3FIFO", "vllm", "Belady"} {
-		jobs = append(jobs, job{"replay " + policy, 1.5, fmt.Sprintf(`{"block_size": 512, "cache_capacity_blocks": 4096, "policy": %q}`, policy)})
-	}
-	jobs = append(jobs, job{"oracle (curve and all policies)", 4, ""})
-	inputs := []string{filepath.Join(b.dir, "small.jsonl")}
-	if err = repeat(inputs[0], source, copies); err == nil && !b.short {
-		inputs = append(inputs, filepath.Join(b.dir, "large.jsonl"))
-		err = repeat(inputs[1], source, 10*copies)
-	}
-	if err != nil {
-		return err
+	var inputs []string
+	if !b.textOnly {
+		for _, policy := range []string{"LRU", "FIFO", "S3FIFO", "vllm", "Belady"} {
+			jobs = append(jobs, job{"replay " + policy, 1.5, fmt.Sprintf(`{"block_size": 512, "cache_capacity_blocks": 4096, "policy": %q}`, policy)})
+		}
+		jobs = append(jobs, job{"oracle (curve and all policies)", 4, ""})
+		var err error
+		if inputs, err = b.writeInputs(ctx); err != nil {
+			return err
+		}
 	}
 	var missed error
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
@@ -101,7 +106,28 @@ func (b bench) run(ctx context.Context) error {
 			line(j, "time for 10x the input", b.seconds(l)/b.seconds(c), targetGrowth, fmt.Sprintf("wall %.2f s, CPU %.2f s, %.0f MB", l.wallS, l.cpuS, l.peakMB))
 		}
 	}
+	for _, kind := range []string{"request log", "conversations"} {
+		report, slice, err := b.measureText(ctx, kind == "request log")
+		if err != nil {
+			return err
+		}
+		line(job{name: "oracle, 1 GB of " + kind}, "peak MB", report.peakMB, textTargetMB, fmt.Sprintf("wall %.0f s, CPU %.0f s", report.wallS, report.cpuS))
+		line(job{name: "a slice of it, with its text"}, "peak MB", slice.peakMB, textTargetMB, fmt.Sprintf("wall %.0f s, CPU %.0f s", slice.wallS, slice.cpuS))
+	}
 	return cmp.Or(out.Flush(), missed)
+}
+
+func (b bench) writeInputs(ctx context.Context) ([]string, error) {
+	source, err := trace.Read(ctx, "public:mooncake-conversation", trace.Options{})
+	if err != nil {
+		return nil, err
+	}
+	inputs := []string{filepath.Join(b.dir, "small.jsonl")}
+	if err = repeat(inputs[0], source, copies); err == nil && !b.short {
+		inputs = append(inputs, filepath.Join(b.dir, "large.jsonl"))
+		err = repeat(inputs[1], source, 10*copies)
+	}
+	return inputs, err
 }
 
 func (b bench) seconds(c cost) float64 {

@@ -1,0 +1,71 @@
+package tokenize
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pairsweep/pairsweep/internal/workload/messages"
+)
+
+const oneModel = `{"data":[{"id":"m"}]}`
+
+// serve answers these routes under /gateway to those who have the key, and echoes a request that says SECRET in an error.
+func serve(t *testing.T, replies map[string]string) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		switch reply, ok := replies[strings.TrimPrefix(r.URL.Path, "/gateway")]; {
+		case r.Header.Get("X-Key") != "k":
+			w.WriteHeader(http.StatusUnauthorized)
+		case !ok:
+			http.NotFound(w, r)
+		case strings.Contains(string(body), "SECRET"):
+			http.Error(w, string(body), http.StatusBadRequest)
+		default:
+			_, _ = io.WriteString(w, reply)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL + "/gateway/v1/"
+}
+
+func TestEachEngineGivesItsTokens(t *testing.T) {
+	for engine, replies := range map[string]map[string]string{
+		vLLM:     {"/v1/models": oneModel, "/tokenize": `{"tokens":[7,8]}`},
+		llamaCpp: {"/v1/models": oneModel, "/tokenize": `{"tokens":[7,8]}`, "/apply-template": `{"prompt":"p"}`},
+	} {
+		c, err := Connect(t.Context(), serve(t, replies), "", http.Header{"X-Key": {"k"}})
+		if err != nil || c.Engine != engine || c.Model != "m" {
+			t.Fatalf("%s: got %+v, %v", engine, c, err)
+		}
+		say := func(text string) messages.Chat {
+			return messages.Chat{Messages: []messages.Message{{Role: "user", Content: text}}}
+		}
+		if tokens, err := c.Tokens(t.Context(), say("hi")); err != nil || !slices.Equal(tokens, []uint32{7, 8}) {
+			t.Errorf("%s: got %v, %v", engine, tokens, err)
+		}
+		if _, err := c.Tokens(t.Context(), say("SECRET")); err == nil || !strings.Contains(err.Error(), "400") || strings.Contains(err.Error(), "SECRET") {
+			t.Errorf("%s: a refused request gave %v", engine, err)
+		}
+	}
+}
+
+func TestOtherServersAreRefused(t *testing.T) {
+	for _, c := range []struct {
+		replies          map[string]string
+		key, model, want string
+	}{
+		{map[string]string{"/v1/models": oneModel}, "k", "", "only vLLM"},
+		{map[string]string{"/v1/models": oneModel, "/tokenize": `{"tokens":[]}`}, "k", "", "only vLLM"},
+		{map[string]string{"/v1/models": oneModel}, "", "m", "401 Unauthorized; give its key"},
+		{map[string]string{"/v1/models": oneModel}, "k", "other", `no model "other"`},
+		{map[string]string{"/v1/models": `{"data":[{"id":"a"},{"id":"b"}]}`}, "k", "", "name one with --model"},
+	} {
+		if _, err := Connect(t.Context(), serve(t, c.replies), c.model, http.Header{"X-Key": {c.key}}); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+	}
+}
