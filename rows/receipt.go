@@ -20,6 +20,10 @@ func (c Certificate) Receipt() string {
 		fields = append(fields, c.cellFields()...)
 	} else {
 		fields = append(append(fields, fmt.Sprintf("points=%d", c.Points)), c.ratioFields()...)
+		fields = append(fields, c.kneeFields()...)
+	}
+	if c.SameAnswers != nil {
+		fields = append(fields, "same_answers="+c.SameAnswers.Result)
 	}
 	for _, v := range c.Verdicts {
 		fields = append(fields, v.ID+"="+v.Word())
@@ -66,6 +70,41 @@ func (c Certificate) ratioFields() []string {
 	default:
 		return []string{fmt.Sprintf("knee_ratio=%.3f", r.Estimate), "ci=" + Bracket{r.Lo, r.Hi}.Span()}
 	}
+}
+
+// kneeFields is empty for two arms under a rate, of which the ratio says all.
+func (c Certificate) kneeFields() (fields []string) {
+	interval := func(lo, hi *float64) string {
+		if lo == nil || hi == nil {
+			return "none"
+		}
+		return Bracket{lo, hi}.Span()
+	}
+	switch {
+	case len(c.Arms) == 1 && c.Arms[0].Knee == nil:
+		fields = []string{"knee=none", "knee_ci=none"}
+	case len(c.Arms) == 1:
+		k := c.Arms[0].Knee
+		if fields = []string{fmt.Sprintf("knee=%.3f", k.Estimate), "knee_ci=" + interval(k.Lo, k.Hi)}; k.Scale != 1 {
+			fields = append(fields, fmt.Sprintf("scale=%.4g", k.Scale))
+		}
+	case len(c.Arms) > 2:
+		for _, r := range c.Comparisons {
+			fields = append(fields, fmt.Sprintf("ratio:%s=%.3f", r.Arm, r.Estimate), "ci:"+r.Arm+"="+interval(r.Lo, r.Hi))
+		}
+		switch r := c.Ranking; {
+		case r != nil && r.Best != nil:
+			fields = append(fields, "best="+*r.Best)
+		case r != nil:
+			fields = append(fields, "best=none", "may_be_best="+strings.Join(r.MayBeBest, ","))
+		default:
+			fields = append(fields, "best=none")
+		}
+	}
+	if c.Workload != nil && c.Workload.Users != nil {
+		fields = append(fields, "unit="+UnitUsers)
+	}
+	return fields
 }
 
 // Span writes the bracket as "1.014..1.069". It rounds outward, so that a

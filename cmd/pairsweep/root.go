@@ -27,6 +27,7 @@ func newRoot() *cobra.Command {
 		newAmendCmd(),
 		newVerifyCmd(),
 		newReportCmd(),
+		newHistoryCmd(),
 		newAgreeCmd(),
 		newCalibrateCmd(),
 		newShardCmd(),

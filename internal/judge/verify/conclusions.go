@@ -41,7 +41,7 @@ func (c *checker) checkConclusions() error {
 			err = sameText(name, text, want)
 		}
 		if err == nil && (name == rows.ResultsFile || name == rows.ReportFile) {
-			err = checkHeadline(name, string(text), stored)
+			err = checkHeadline(name, string(text), stored, c.Protocol.Sweep.Confidence)
 		}
 		if err != nil {
 			return err

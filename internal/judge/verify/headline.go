@@ -1,11 +1,14 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"html"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pairsweep/pairsweep/internal/judge"
@@ -17,10 +20,15 @@ import (
 // on it, and each new run is held to it, so a layout that broke it would fail its own tests.
 
 var (
-	// The headline is the first paragraph of RESULTS.md, and the lead of report.html.
-	headlines = map[string]*regexp.Regexp{
+	// The lead is the first paragraph of RESULTS.md and of report.html. It is the headline, unless
+	// it is in plain words: the headline then follows as the technical line.
+	leads = map[string]*regexp.Regexp{
 		rows.ResultsFile: regexp.MustCompile(`\A# .*\n\n((?:.+\n)+)`),
 		rows.ReportFile:  regexp.MustCompile(`(?s)<p class="lead">(.*?)</p>`),
+	}
+	technicalLines = map[string]*regexp.Regexp{
+		rows.ResultsFile: regexp.MustCompile(`(?m)^In one line: ((?:.+\n)+)`),
+		rows.ReportFile:  regexp.MustCompile(`(?s)<p class="technical">(.*?)</p>`),
 	}
 	receiptLine = regexp.MustCompile(`(?m)(?:^    |<code>)(RECEIPT [^<\n]*)`)
 	word        = regexp.MustCompile(`[\w-]+(?:\.[\w-]+)*`)
@@ -30,7 +38,7 @@ var (
 
 // checkHeadline wants a page's receipt to be the true one, and its headline to have
 // the run's names, figures, verdicts and flags in order, with no other figure or verdict.
-func checkHeadline(name, page string, c rows.Certificate) error {
+func checkHeadline(name, page string, c rows.Certificate, confidence float64) error {
 	receipts := receiptLine.FindAllStringSubmatchIndex(page, -1)
 	if len(receipts) == 0 {
 		return fmt.Errorf("%s has no receipt line", name)
@@ -41,26 +49,66 @@ func checkHeadline(name, page string, c rows.Certificate) error {
 			return fmt.Errorf("%s: its receipt is %.400q, and the rows give %q", place(at[2]), got, c.Receipt())
 		}
 	}
-	found := headlines[name].FindAllStringSubmatchIndex(page, 2)
-	if len(found) != 1 {
+	found := leads[name].FindAllStringSubmatchIndex(page, 2)
+	technical := technicalLines[name].FindAllStringSubmatchIndex(page, 2)
+	if len(found) != 1 || len(technical) > 1 {
 		return fmt.Errorf("%s must open with one headline", name)
 	}
-	at := found[0]
-	text := html.UnescapeString(page[at[2]:at[3]])
-	if name == rows.ResultsFile {
-		text = strings.NewReplacer(`\\`, `\`, `\`, "").Replace(page[at[2]:at[3]])
+	check := func(at []int, holds func(string, rows.Certificate) error) error {
+		text := html.UnescapeString(page[at[2]:at[3]])
+		if name == rows.ResultsFile {
+			text = strings.NewReplacer(`\\`, `\`, `\`, "").Replace(page[at[2]:at[3]])
+		}
+		if err := holds(text, c); err != nil {
+			return fmt.Errorf("%s: %w", place(at[2]), err)
+		}
+		return nil
 	}
+	if len(technical) == 0 {
+		return check(found[0], checkTechnical)
+	}
+	return cmp.Or(check(found[0], func(text string, c rows.Certificate) error { return checkPlainLead(text, c, confidence) }), check(technical[0], checkTechnical))
+}
+
+func checkTechnical(text string, c rows.Certificate) error {
 	needed, quoted := headlineFacts(c)
-	left, allowed := words(needed), words(quoted)
+	return states(text, exactly(needed...), quoted)
+}
+
+// fact is a word that a headline must have or, if it has slack, a number that it must come that near to.
+type fact struct {
+	word         string
+	value, slack float64
+}
+
+func exactly(texts ...string) (facts []fact) {
+	for _, w := range words(texts) {
+		facts = append(facts, fact{word: w})
+	}
+	return facts
+}
+
+func (f fact) is(w string) bool {
+	v, err := strconv.ParseFloat(w, 64)
+	return w == f.word || f.slack > 0 && err == nil && math.Abs(v-f.value) <= f.slack
+}
+
+// states wants text to have the needed facts in order, and no figure or verdict but those and the quoted ones.
+func states(text string, needed []fact, quoted []string) error {
+	var all []string
+	for _, f := range needed {
+		all = append(all, f.word)
+	}
+	left, allowed := needed, words(quoted)
 	for _, w := range word.FindAllString(text, -1) {
-		if len(left) > 0 && w == left[0] {
+		if len(left) > 0 && left[0].is(w) {
 			left = left[1:]
 		} else if claim.MatchString(w) && !slices.Contains(allowed, w) {
-			return fmt.Errorf("%s: the headline has %.40q where the rows give %q", place(at[2]), w, strings.Join(needed, " "))
+			return fmt.Errorf("the headline has %.40q where the rows give %q", w, strings.Join(all, " "))
 		}
 	}
 	if len(left) > 0 {
-		return fmt.Errorf("%s: the headline lacks %q: the rows give %q", place(at[2]), left[0], strings.Join(needed, " "))
+		return fmt.Errorf("the headline lacks %q: the rows give %q", left[0].word, strings.Join(all, " "))
 	}
 	return nil
 }
@@ -69,19 +117,14 @@ func words(texts []string) []string { return word.FindAllString(strings.Join(tex
 
 // headlineFacts returns what a headline must have, in order, and what else it may quote.
 func headlineFacts(c rows.Certificate) (needed, quoted []string) {
-	if c.Rehearsal {
-		needed = append(needed, rows.Rehearsal)
-	} else if c.Exploratory {
-		needed = append(needed, "Exploratory")
-	}
-	switch {
+	switch needed = labels(c); {
 	case c.Refused != nil:
 		needed = append(needed, "refused", string(*c.Refused))
 	case c.Halted != nil:
 		needed = append(needed, "stopped", string(*c.Halted))
 	default:
 		answer := map[string]func(rows.Certificate) (needed, quoted []string){
-			prereg.BenchSweep: ratioFacts, prereg.BenchHitRate: hitRateFacts, prereg.BenchSharedPrompt: cellFacts,
+			prereg.BenchSweep: sweepFacts, prereg.BenchHitRate: hitRateFacts, prereg.BenchSharedPrompt: cellFacts,
 		}[c.Bench]
 		var figures []string
 		figures, quoted = answer(c)
@@ -96,20 +139,64 @@ func headlineFacts(c rows.Certificate) (needed, quoted []string) {
 	return needed, quoted
 }
 
+func labels(c rows.Certificate) []string {
+	if c.Rehearsal {
+		return []string{rows.Rehearsal}
+	} else if c.Exploratory {
+		return []string{"Exploratory"}
+	}
+	return nil
+}
+
+func sweepFacts(c rows.Certificate) (needed, quoted []string) {
+	switch first := c.Arms[0]; {
+	case len(c.Arms) == 2:
+		return ratioFacts(c)
+	case len(c.Arms) == 1 && first.Knee != nil:
+		k := first.Knee
+		return slices.Concat([]string{first.Name, fmt.Sprintf("%.3f", k.Estimate), k.Unit}, ends(k.Lo, k.Hi), []string{fmt.Sprint(len(first.Knees))}, scaleWord(c)), scaleFigures(c)
+	case len(c.Arms) == 1 || c.Ranking == nil:
+		return []string{"No"}, reasonFigures(c)
+	case c.Ranking.Best != nil:
+		needed = []string{*c.Ranking.Best}
+	default:
+		needed = append([]string{"No"}, c.Ranking.MayBeBest...)
+	}
+	for i, r := range c.Comparisons {
+		if i == 0 {
+			needed = append(needed, r.Baseline)
+		}
+		needed = slices.Concat(needed, []string{r.Arm, fmt.Sprintf("%.3f", r.Estimate)}, ends(r.Lo, r.Hi))
+	}
+	return append(needed, fmt.Sprint(len(c.Arms[0].Knees))), nil
+}
+
+func ends(lo, hi *float64) []string {
+	if lo == nil || hi == nil {
+		return []string{"no"}
+	}
+	return strings.Split(rows.Bracket{Lo: lo, Hi: hi}.Span(), "..")
+}
+
+// reasonFigures are what the reason for having no answer may quote.
+func reasonFigures(c rows.Certificate) []string {
+	if code := c.KneeRatioCode; code != nil {
+		return slices.Collect(maps.Values(code.Values))
+	} else if c.KneeRatioReason != nil { // format 1, whose sentence has been checked
+		return []string{*c.KneeRatioReason}
+	}
+	return nil
+}
+
 func ratioFacts(c rows.Certificate) (needed, quoted []string) {
 	arms := []string{c.Arms[1].Name, c.Arms[0].Name}
 	r := c.KneeRatio
 	switch {
 	case r == nil:
-		if code := c.KneeRatioCode; code != nil {
-			quoted = slices.Collect(maps.Values(code.Values))
-		} else if c.KneeRatioReason != nil { // format 1, whose sentence has been checked
-			quoted = []string{*c.KneeRatioReason}
-		}
 		if needed = []string{"No"}; c.KneeRatioBound != nil {
 			needed = slices.Concat(needed, arms, strings.Split(c.KneeRatioBound.Span(), ".."))
 		}
-		return needed, quoted
+		return needed, reasonFigures(c)
 	case r.Lo == nil:
 		return append(arms, fmt.Sprintf("%.3f", r.Estimate), "no", fmt.Sprint(r.Pairs)), []string{"3"} // the pairs that an interval needs
 	}

@@ -79,7 +79,13 @@ func TestARunInAnotherBuildsLayout(t *testing.T) {
 	}
 	f := reworded()
 	f.replace(rows.ResultsFile, `, is \d`, ", is 9")
+	verifyEdited(t, f, `RESULTS.md:\d\d: the headline has "9`)
+	f = reworded()
+	f.replace(rows.ResultsFile, `% more`, "0% more")
 	verifyEdited(t, f, "RESULTS.md:3: the headline has")
+	f = reworded()
+	f.replace(rows.ReportFile, `"lead">REHEARSAL: `, `"lead">`)
+	verifyEdited(t, f, `report.html:\d+: the headline`)
 	f = reworded()
 	f.replace(rows.CertificateFile, `"What a real[^\n]*\n`, "")
 	verifyEdited(t, f, "one sentence for each")

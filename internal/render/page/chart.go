@@ -8,6 +8,10 @@ type Chart struct {
 	X, Y   Axis
 	Series []Series
 	Guides []Guide
+	// Marks are upright reference lines at values of X. They have no bands.
+	Marks []Guide
+	// Rows, if set, are drawn in place of all else, against an X that is not logarithmic.
+	Rows []Row
 }
 
 // Point is a place on a chart.
@@ -17,6 +21,8 @@ type Point struct{ X, Y float64 }
 type Series struct {
 	// Name is its entry in the legend. Series of one name share an entry, and one with none has none.
 	Name string
+	// Label is written on the chart itself, by its last point.
+	Label string
 	// Style, from 0, picks a colour, a marker and a dash together, so that colour never stands alone.
 	Style  int
 	Shape  Shape
@@ -69,12 +75,18 @@ func (c Chart) drawable() (_ Chart, omitted int) {
 			c.Series = append(c.Series, s)
 		}
 	}
-	guides := len(c.Guides)
+	rows := len(c.Rows)
+	c.Rows = slices.DeleteFunc(slices.Clone(c.Rows), func(r Row) bool {
+		return slices.ContainsFunc(r.values(), func(v float64) bool { return !c.X.holds(v) })
+	})
+	omitted += rows - len(c.Rows)
+	guides := len(c.Guides) + len(c.Marks)
+	c.Marks = slices.DeleteFunc(slices.Clone(c.Marks), func(g Guide) bool { return !c.X.holds(g.At) })
 	c.Guides = slices.DeleteFunc(slices.Clone(c.Guides), func(g Guide) bool {
 		return !c.Y.holds(g.At) || g.band() && !c.Y.holds(g.To)
 	})
 	if len(c.Series) > 0 {
-		omitted += guides - len(c.Guides)
+		omitted += guides - len(c.Guides) - len(c.Marks)
 	}
 	return c, omitted
 }
@@ -92,6 +104,9 @@ func (c Chart) values() (xs, ys []float64) {
 		if ys = append(ys, g.At); g.band() {
 			ys = append(ys, g.To)
 		}
+	}
+	for _, m := range c.Marks {
+		xs = append(xs, m.At)
 	}
 	return xs, ys
 }

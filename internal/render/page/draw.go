@@ -8,6 +8,9 @@ import (
 // A chart is drawn at about a phone's width, so that its text is never scaled far down.
 const chartWidth, chartHeight = 360, 240
 
+// footHeight is the room under a chart for its ticks and its label.
+const footHeight = 35
+
 // The sizes of a chart's text.
 const labelSize, tickSize, guideSize = 11, 10.5, 10
 
@@ -19,7 +22,7 @@ type plotArea struct {
 
 func (c Chart) plotArea() plotArea {
 	xs, ys := c.values()
-	a := plotArea{x: c.X.fit(xs), y: c.Y.fit(ys), right: chartWidth - 8, top: 6, bottom: chartHeight - 35}
+	a := plotArea{x: c.X.fit(xs), y: c.Y.fit(ys), right: chartWidth - 8, top: 6, bottom: chartHeight - footHeight}
 	widest := 0.0
 	for _, t := range a.y.ticks() {
 		widest = max(widest, textWidth(t.Label, tickSize))
@@ -39,6 +42,9 @@ func (a plotArea) across(v float64) string {
 
 // svg draws the axes, then the guides, then the series over them.
 func (c Chart) svg() template.HTML {
+	if len(c.Rows) > 0 {
+		return c.rowsSVG()
+	}
 	title := c.Y.Label + " against " + c.X.Label
 	if c.Title != "" {
 		title = c.Title + ": " + title
@@ -53,6 +59,9 @@ func (c Chart) svg() template.HTML {
 			d.stroke(a.across(g.At), pen{"#333333", 0.8, "4 2.5"})
 		}
 	}
+	for _, m := range c.Marks {
+		d.stroke(through(spot{a.xOf(m.At), a.top}, spot{a.xOf(m.At), a.bottom}), pen{"#333333", 0.8, "4 2.5"})
+	}
 	for _, s := range c.Series {
 		spots := make([]spot, len(s.Points))
 		for i, p := range s.Points {
@@ -63,26 +72,42 @@ func (c Chart) svg() template.HTML {
 	for _, g := range c.Guides {
 		d.text(spot{a.left + 4, a.yOf(g.At) - 3.5}, guideSize, `class="guide"`, shorten(g.Label, guideSize, a.right-a.left-4))
 	}
+	for i, m := range c.Marks { // at the foot, each on a line of its own, and on the side that has more room
+		at, side := spot{a.xOf(m.At) + 3, a.bottom - 5 - float64(labelHeight*i)}, ""
+		if dropLastBits(a.x.share(m.At)) > 0.5 {
+			at.x, side = at.x-6, ` text-anchor="end"`
+		}
+		d.text(at, guideSize, `class="guide"`+side, shorten(m.Label, guideSize, (a.right-a.left)/2))
+	}
+	a.drawLabels(d, c.Series)
 	return d.element(chartWidth, chartHeight, `role="img"`)
 }
 
+const centred = `text-anchor="middle"`
+
 func (a plotArea) drawAxes(d *drawing) {
-	const centred = `text-anchor="middle"`
-	grid, axes := "", through(spot{a.left, a.top}, spot{a.left, a.bottom}, spot{a.right, a.bottom})
+	grid, axis := "", through(spot{a.left, a.top}, spot{a.left, a.bottom})
 	for _, t := range a.y.ticks() {
 		y := a.yOf(t.At)
-		grid, axes = grid+a.across(t.At), axes+through(spot{a.left - 3, y}, spot{a.left, y})
+		grid, axis = grid+a.across(t.At), axis+through(spot{a.left - 3, y}, spot{a.left, y})
 		d.text(spot{a.left - 5.5, y + 3.7}, tickSize, `text-anchor="end"`, t.Label)
 	}
+	d.stroke(grid, pen{colour: "#e6e6e6", width: 0.5})
+	d.stroke(axis, pen{colour: "#777777", width: 0.5})
+	d.text(spot{-(a.top + a.bottom) / 2, 11}, labelSize, centred+` transform="rotate(-90)"`, shorten(a.y.Label, labelSize, a.bottom+a.top))
+	a.drawXAxis(d)
+}
+
+func (a plotArea) drawXAxis(d *drawing) {
+	axis := through(spot{a.left, a.bottom}, spot{a.right, a.bottom})
 	for _, t := range a.roomyXTicks() {
 		x, half := a.xOf(t.At), textWidth(t.Label, tickSize)/2
-		axes += through(spot{x, a.bottom}, spot{x, a.bottom + 3})
+		axis += through(spot{x, a.bottom}, spot{x, a.bottom + 3})
 		d.text(spot{min(max(x, half), chartWidth-half), a.bottom + 14}, tickSize, centred, t.Label)
 	}
-	d.stroke(grid, pen{colour: "#e6e6e6", width: 0.5})
-	d.stroke(axes, pen{colour: "#777777", width: 0.5})
-	d.text(spot{(a.left + a.right) / 2, chartHeight - 5}, labelSize, centred, shorten(a.x.Label, labelSize, a.right-a.left))
-	d.text(spot{-(a.top + a.bottom) / 2, 11}, labelSize, centred+` transform="rotate(-90)"`, shorten(a.y.Label, labelSize, a.bottom+a.top))
+	d.stroke(axis, pen{colour: "#777777", width: 0.5})
+	// The estimate of a width is generous, so a label may use the margin too.
+	d.text(spot{(a.left + a.right) / 2, a.bottom + footHeight - 5}, labelSize, centred, shorten(a.x.Label, labelSize, chartWidth))
 }
 
 // roomyXTicks keeps every tick, or every second or third, until no two labels touch.

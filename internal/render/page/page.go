@@ -21,12 +21,16 @@ type Page struct {
 	Title string
 	// Banner, if set, stays at the top of the screen and heads every printed sheet.
 	Banner string
-	// Lead is the result in one sentence, and Warnings go wherever it goes.
+	// Lead is the result in a sentence or two, Summary spells it out, and Warnings go wherever it goes.
 	Lead     string
+	Summary  []string
 	Warnings []string
-	Facts    []Fact
-	Sections []Section
-	Footer   string
+	// Answer shows the result at a glance. Technical and Receipt state it for specialists and for programs.
+	Answer             Section
+	Technical, Receipt string
+	Facts              []Fact
+	Sections           []Section
+	Footer             string
 }
 
 // Fact is a labelled value under the lead.
@@ -93,16 +97,11 @@ func (p Page) HTML() ([]byte, error) {
 	view := struct {
 		Page
 		Styles   template.CSS
-		Sections []sectionView
-	}{Page: p, Styles: template.CSS(styles)}
+		Answer   *sectionView
+		Sections []*sectionView
+	}{Page: p, Styles: template.CSS(styles), Answer: p.Answer.view("answer")}
 	for _, s := range p.Sections {
-		v := sectionView{Section: s, ID: fmt.Sprint("s", len(view.Sections)+1), Classes: columnClasses(s)}
-		for _, f := range s.Figures {
-			if drawn := f.view(); len(drawn.Panels) > 0 {
-				v.Figures = append(v.Figures, drawn)
-			}
-		}
-		if len(v.Figures)+len(s.Rows)+len(s.Prose)+len(s.Bullets)+len(s.Code) > 0 {
+		if v := s.view(fmt.Sprint("s", len(view.Sections)+1)); v != nil {
 			view.Sections = append(view.Sections, v)
 		}
 	}
@@ -115,11 +114,25 @@ func (p Page) HTML() ([]byte, error) {
 	return b.Bytes(), err
 }
 
+// view is nil for a section with nothing to show.
+func (s Section) view(id string) *sectionView {
+	v := &sectionView{Section: s, ID: id, Classes: columnClasses(s)}
+	for _, f := range s.Figures {
+		if drawn := f.view(); len(drawn.Panels) > 0 {
+			v.Figures = append(v.Figures, drawn)
+		}
+	}
+	if len(v.Figures)+len(s.Rows)+len(s.Prose)+len(s.Bullets)+len(s.Code) == 0 {
+		return nil
+	}
+	return v
+}
+
 func (f Figure) view() figureView {
 	v := figureView{Figure: f}
 	for _, whole := range f.Charts {
 		c, omitted := whole.drawable()
-		if len(c.Series) == 0 && omitted == 0 {
+		if len(c.Series)+len(c.Rows) == 0 && omitted == 0 {
 			continue
 		}
 		p := panel{Title: c.Title, SVG: c.svg()}

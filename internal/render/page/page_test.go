@@ -31,9 +31,10 @@ func charted(charts ...Chart) Page {
 func filled(s string) Page {
 	chart := Chart{
 		Title: s, X: Axis{Label: s, Ticks: []Tick{{1, s}}}, Y: Axis{Label: s},
-		Series: []Series{{Name: s, Points: []Point{{1, 2}}}}, Guides: []Guide{{Label: s, At: 1}},
+		Series: []Series{{Name: s, Label: s, Points: []Point{{1, 2}}}}, Guides: []Guide{{Label: s, At: 1}}, Marks: []Guide{{Label: s, At: 1}},
 	}
-	return Page{Title: s, Banner: s, Lead: s, Warnings: []string{s}, Facts: []Fact{{s, s}}, Footer: s, Sections: []Section{{
+	answer := Section{Figures: []Figure{{Charts: []Chart{{X: Axis{Label: s}, Rows: []Row{{Name: s, Value: s, At: 1}}}}}}}
+	return Page{Title: s, Banner: s, Lead: s, Summary: []string{s}, Answer: answer, Technical: s, Receipt: s, Warnings: []string{s}, Facts: []Fact{{s, s}}, Footer: s, Sections: []Section{{
 		Title: s, Figures: []Figure{{[]Chart{chart}, s, s}}, Head: []string{s}, Rows: [][]string{{s}},
 		Prose: []string{s}, Bullets: []string{s}, Code: []string{s}, Source: s,
 	}}}
@@ -106,14 +107,17 @@ func TestTicks(t *testing.T) {
 func TestAnyNumbersGiveTheSameWellFormedChart(t *testing.T) {
 	value := rapid.OneOf(rapid.Float64(), rapid.Float64Range(0, 100), rapid.SampledFrom([]float64{0, 1, math.NaN(), math.Inf(1), 1e29, 1e-29}))
 	rapid.Check(t, func(t *rapid.T) {
-		s := Series{Shape: Shape(rapid.IntRange(0, int(Ranges)).Draw(t, "shape"))}
+		s := Series{Label: "a", Shape: Shape(rapid.IntRange(0, int(Ranges)).Draw(t, "shape"))}
 		for range rapid.IntRange(1, 4).Draw(t, "points") {
 			s.Points = append(s.Points, Point{value.Draw(t, "x"), value.Draw(t, "y")})
 		}
 		c, _ := Chart{
 			X: Axis{Log: rapid.Bool().Draw(t, "log x")}, Y: Axis{Log: rapid.Bool().Draw(t, "log y")},
-			Series: []Series{s}, Guides: []Guide{{At: value.Draw(t, "at"), To: value.Draw(t, "to")}},
+			Series: []Series{s}, Guides: []Guide{{At: value.Draw(t, "at"), To: value.Draw(t, "to")}}, Marks: []Guide{{At: value.Draw(t, "mark")}},
 		}.drawable()
+		if rapid.Bool().Draw(t, "rows") {
+			c, _ = Chart{Rows: []Row{{At: value.Draw(t, "row"), Lo: new(value.Draw(t, "lo")), Hi: new(value.Draw(t, "hi"))}}}.drawable()
+		}
 		svg := c.svg()
 		if svg != c.svg() || strings.Contains(string(svg), "NaN") || strings.Contains(string(svg), "Inf") {
 			t.Fatalf("unstable or not finite:\n%s", svg)
@@ -165,5 +169,28 @@ func TestALongAxisLabelIsShortenedAndKeptInTheTitle(t *testing.T) {
 	svg := string(Chart{Y: Axis{Label: label}}.svg())
 	if !strings.Contains(svg, "<title>"+label) || strings.Count(svg, label) != 1 || !strings.Contains(svg, "…</text>") {
 		t.Errorf("got:\n%s", svg)
+	}
+}
+
+// The axis runs from 0 to 106, over the 352 units that begin at 4.
+func TestARowIsABarFromZeroWithItsInterval(t *testing.T) {
+	svg := string(Chart{Rows: []Row{{Name: "a", Value: "53 (26.5 to 100)", At: 53, Lo: new(26.5), Hi: new(100.0)}}}.svg())
+	for _, want := range []string{`d="M4 24.5L180 24.5"`, `d="M92 24.5L336.1 24.5M`, ">53 (26.5 to 100)<"} {
+		if !strings.Contains(svg, want) {
+			t.Errorf("no %s in:\n%s", want, svg)
+		}
+	}
+}
+
+func TestEightLabelsOfOnePlaceStayApart(t *testing.T) {
+	for _, at := range []Point{{0, 0}, {5, 5}, {10, 10}} {
+		c := Chart{X: Axis{Include: []float64{0, 10}}, Y: Axis{Include: []float64{0, 10}}}
+		for style := range 8 {
+			c.Series = append(c.Series, Series{Label: "an_arm", Style: style, Points: []Point{at}})
+		}
+		places := regexp.MustCompile(`x="[\d.]+" y="[\d.]+" font-size="10" class`).FindAllString(string(c.svg()), -1)
+		if slices.Sort(places); len(slices.Compact(places)) != 8 {
+			t.Errorf("at %v the labels are at %q", at, places)
+		}
 	}
 }

@@ -3,8 +3,8 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pairsweep/pairsweep/internal/judge"
@@ -12,8 +12,6 @@ import (
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
-
-const rateAxis = "Offered requests/s"
 
 // plot adds a point if its value is known.
 func plot(points []page.Point, x float64, y *float64) []page.Point {
@@ -32,45 +30,33 @@ func sloLine(slo prereg.SLO) page.Guide {
 func (f Folder) ladderFigure() page.Figure {
 	name, quantile := judge.SLOQuantile(f.Protocol.SLO)
 	chart := page.Chart{
-		X: page.Axis{Label: rateAxis, Log: true}, Y: page.Axis{Label: "TTFT " + name + ", ms", Log: true},
+		X: page.Axis{Label: "Offered requests/s", Log: true}, Y: page.Axis{Label: "TTFT " + name + ", ms", Log: true},
 		Guides: []page.Guide{sloLine(f.Protocol.SLO)},
 	}
-	floor, missing := ms(f.Protocol.SLO.TTFT), 0
-	for style, arm := range f.Certificate.Arms {
-		for _, kind := range []struct {
-			result string
-			shape  page.Shape
-		}{{rows.Pass, page.Solid}, {rows.Fail, page.Hollow}, {rows.Void, page.Crossed}} {
-			s := page.Series{Name: arm.Name + ", " + kind.result, Style: style, Shape: kind.shape}
-			for _, p := range f.Run.Standing().Points {
-				if p.Observed.Concurrency > 0 { // a closed loop has no offered rate
-					continue
-				}
-				if y := quantile(p.TTFTMs); p.Arm == arm.Name && p.Result == kind.result && y != nil {
-					s.Points, floor = plot(s.Points, p.OfferedQPS, y), min(floor, *y)
-				} else if p.Arm == arm.Name && p.Result == kind.result {
-					missing++
-				}
-			}
-			chart.Series = append(chart.Series, s)
-		}
+	if unitOfLoad(f.Certificate) == rows.UnitUsers {
+		chart.X.Label = usersAxis
 	}
+	missing := 0
 	for style, arm := range f.Certificate.Arms {
-		s := page.Series{Name: arm.Name + ", knee brackets", Style: style, Shape: page.Ranges}
-		for i, k := range arm.Knees {
-			// A bar has no marker, so its band tells the arms apart without colour.
-			if y := 0.85 * floor * math.Pow(0.6, float64(style)+0.6*float64(i)/float64(len(arm.Knees))); k.State == rows.KneeFound {
-				s.Points = append(s.Points, page.Point{X: *k.Lo, Y: y}, page.Point{X: *k.Hi, Y: y})
+		series := []page.Series{{Style: style}, {Style: style, Shape: page.Hollow}, {Style: style, Shape: page.Crossed}}
+		for _, p := range f.Run.Standing().Points {
+			kind := slices.Index([]string{rows.Pass, rows.Fail, rows.Void}, p.Result)
+			if p.Arm != arm.Name || p.Observed.Concurrency > 0 || kind < 0 { // a closed loop has no offered rate
+				continue
+			}
+			y := quantile(p.TTFTMs)
+			if series[kind].Name, series[kind].Points = arm.Name, plot(series[kind].Points, loadOf(p), y); y == nil {
+				missing++
 			}
 		}
-		chart.Series = append(chart.Series, s)
+		chart.Series = append(chart.Series, series...)
 	}
-	caption := "Each marker is a point. Each bar at the foot is one pair's knee, with the first arm's above the second's. A point under the line can still " +
+	caption := "A filled marker is a point that passed, an open one failed, and a cross was void. A point under the line can still " +
 		"fail, when it breaks another limit or its requests do not complete. The latency of one that stopped early is a lower bound."
 	if missing > 0 {
 		caption += fmt.Sprintf(" %d points have no latency to draw.", missing)
 	}
-	return page.Figure{Charts: []page.Chart{chart}, Caption: caption, Source: rows.PointsFile + ": offered_qps, ttft_ms, result; certificate.json: arms[].knees"}
+	return page.Figure{Charts: []page.Chart{chart}, Caption: caption, Source: rows.PointsFile + ": offered_qps, users, ttft_ms, result"}
 }
 
 func ratioFigure(c rows.Certificate) page.Figure {
@@ -123,10 +109,8 @@ func (f Folder) hitFigure() page.Figure {
 		}
 	}
 	chart.Y.Percent, chart.Series = true, append([]page.Series{ceiling, oracle}, chart.Series...)
-	return page.Figure{
-		Charts: []page.Chart{chart}, Source: rows.PointsFile + ": cache",
-		Caption: "All three rates are over a point's completed requests, so those of a point that stopped early cover less of the slice.",
-	}
+	caption := "All three rates are over a point's completed requests, so those of a point that stopped early cover less of the slice. "
+	return page.Figure{Charts: []page.Chart{chart}, Source: rows.PointsFile + ": cache", Caption: strings.TrimSpace(caption + estimatedCeiling(f.Certificate.Workload))}
 }
 
 func (f Folder) powerFigure() page.Figure {
@@ -140,9 +124,10 @@ func (f Folder) powerFigure() page.Figure {
 
 // kneeSection shows why a knee is where it is: the requests of the points nearest to it.
 func (f Folder) kneeSection() (section, error) {
+	c := f.Certificate
 	fig := page.Figure{
 		Source:  rows.RequestsFile + ": planned_ms, ttft_ms, end_ms",
-		Caption: "Each dot is a request, in the arm's last pair with a knee and a rate offered. One that got no token is drawn at the time that it had waited.",
+		Caption: "Each dot is a request, in the arm's last boot with a knee and a load offered. One that got no token is drawn at the time that it had waited.",
 	}
 	type place struct{ chart, series int }
 	places, longest := map[int]place{}, 0
@@ -152,7 +137,7 @@ func (f Folder) kneeSection() (section, error) {
 				continue
 			}
 			chart := page.Chart{
-				Title: fmt.Sprintf("%s, pair %d: a knee of %s requests/s", arm.Name, k.Pair, kneeRange(k)),
+				Title: fmt.Sprintf("%s, %s %d: a knee of %s %s%s", arm.Name, roundName(c), k.Pair, kneeRange(k, unitOfLoad(c)), unitOfLoad(c), atScale(c)),
 				X:     page.Axis{Label: "Seconds into the point"}, Y: page.Axis{Label: "TTFT, ms", Include: []float64{0}},
 				Guides: []page.Guide{sloLine(f.Protocol.SLO)},
 				Series: []page.Series{{Name: "Highest pass", Style: 2, Shape: page.Dots}, {Name: "Lowest fail", Style: 3, Shape: page.Crossed}},
@@ -160,7 +145,7 @@ func (f Folder) kneeSection() (section, error) {
 			var nearest [2]*rows.Point // the highest pass and the lowest fail
 			for _, p := range f.Run.Standing().Points {
 				side := slices.Index([]string{rows.Pass, rows.Fail}, p.Result)
-				if side >= 0 && p.Arm == arm.Name && p.Pair == k.Pair && p.Observed.Purpose == "" && (nearest[side] == nil || (p.OfferedQPS > nearest[side].OfferedQPS) == (side == 0)) {
+				if side >= 0 && p.Arm == arm.Name && p.Pair == k.Pair && p.Observed.Purpose == "" && (nearest[side] == nil || (loadOf(p) > loadOf(*nearest[side])) == (side == 0)) {
 					nearest[side] = &p
 				}
 			}
@@ -169,7 +154,7 @@ func (f Folder) kneeSection() (section, error) {
 			}
 			for side, p := range nearest {
 				if p != nil {
-					places[p.Seq], longest = place{len(fig.Charts), side}, max(longest, p.Observed.Planned)
+					places[p.Seq], longest = place{len(fig.Charts), side}, max(longest, p.Observed.Planned, p.Sent)
 				}
 			}
 			fig.Charts = append(fig.Charts, chart)

@@ -37,7 +37,7 @@ func (f Folder) pointsCSV(w io.Writer) error {
 	return out.flush()
 }
 
-// requestsCSV writes every request, with the arm and rate of its point.
+// requestsCSV writes every request, with the arm and load of its point.
 func (f Folder) requestsCSV(w io.Writer) error {
 	type row struct {
 		Rehearsal  bool    `json:"rehearsal"`
@@ -45,12 +45,13 @@ func (f Folder) requestsCSV(w io.Writer) error {
 		Arm        string  `json:"arm"`
 		OfferedQPS float64 `json:"offered_qps"`
 		rows.Request
+		Users      int  `json:"users"`
 		Superseded bool `json:"superseded"`
 	}
 	out, standing := newTable[row](w), f.standing()
 	err := rows.EachRequest(f.Rows, len(f.Run.Points), func(r rows.Request) {
 		p := f.Run.Points[r.Point-1]
-		out.write(row{p.Rehearsal, p.Pair, p.Arm, p.OfferedQPS, r, !standing[p.Seq]})
+		out.write(row{p.Rehearsal, p.Pair, p.Arm, p.OfferedQPS, r, p.Users, !standing[p.Seq]})
 	})
 	return cmp.Or(err, out.flush())
 }

@@ -17,14 +17,17 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/pairsweep/pairsweep/internal/judge/verify"
+	"github.com/pairsweep/pairsweep/internal/render/report"
+	"github.com/pairsweep/pairsweep/rows"
 	"github.com/pairsweep/pairsweep/test/lab"
 )
 
+// Runs that are named after -args are rendered too.
 var shots = flag.String("shots", "", "a folder to keep screenshots and prints in")
 
 type rendered struct {
-	Overflow, Elements, Charts int
-	Text, Banner               string
+	Overflow, Elements, Charts, Cut int
+	Text, Banner                    string
 }
 
 func TestRealPageInChromium(t *testing.T) {
@@ -47,16 +50,20 @@ func TestRealPageInChromium(t *testing.T) {
 	if len(dirs) == 0 {
 		t.Fatal("no runs in testdata")
 	}
-	for _, dir := range dirs {
+	folders := map[string]report.Folder{"one": sweep(rows.UnitRate, 12.34), "eight": sweep(rows.UnitRate, 10, 14, 17, 17.2, 16.9, 9, 12, 5), "users": withCliffs(sweep(rows.UnitUsers, 9.4, 31))}
+	for _, dir := range append(dirs, flag.Args()...) {
 		r, err := verify.Folder(t.Context(), dir, verify.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
+		folders[filepath.Base(dir)] = r.Folder
+	}
+	for dir, r := range folders {
 		if *shots == "" {
 			r.Certificate.Claim, r.Certificate.DoesNotProve = hostile, []string{hostile + strings.Repeat("long", 100)}
 		}
 		html, err := r.Page()
-		path := filepath.Join(cmp.Or(*shots, t.TempDir()), filepath.Base(dir))
+		path := filepath.Join(cmp.Or(*shots, t.TempDir()), dir)
 		if err = cmp.Or(err, os.WriteFile(path+".html", html, 0o644)); err != nil {
 			t.Fatal(err)
 		}
@@ -66,6 +73,10 @@ func TestRealPageInChromium(t *testing.T) {
 			seen, seenErr := chromedp.Run(ctx, chromedp.Evaluate[rendered](`({
 				Overflow: document.documentElement.scrollWidth - innerWidth, Elements: document.querySelectorAll("script, img").length,
 				Charts: [...document.querySelectorAll(".panel > svg")].filter(svg => svg.getBoundingClientRect().height > 150).length,
+				Cut: [...document.querySelectorAll(".panel > svg text")].filter(text => {
+					const own = text.getBoundingClientRect(), chart = text.ownerSVGElement.getBoundingClientRect()
+					return own.left < chart.left - 1 || own.right > chart.right + 1
+				}).length,
 				Text: document.body.innerText, Banner: document.querySelector(".banner")?.innerText ?? "",
 			})`))
 			picture, pictureErr := chromedp.Run(ctx, chromedp.FullScreenshot(100))
@@ -74,7 +85,7 @@ func TestRealPageInChromium(t *testing.T) {
 			if err = cmp.Or(err, os.WriteFile(path+"-"+name+".png", picture, 0o644), os.WriteFile(path+".pdf", printed, 0o644)); err != nil {
 				t.Fatal(err)
 			}
-			if seen.Overflow > 0 || seen.Elements > 0 || seen.Charts < 4 || fetched.Load() != 1 ||
+			if seen.Overflow > 0 || seen.Elements > 0 || seen.Cut > 0 || seen.Charts < 4 || fetched.Load() != 1 ||
 				!strings.Contains(seen.Text, r.Certificate.Claim) || strings.HasPrefix(seen.Banner, "REHEARSAL") != r.Certificate.Rehearsal {
 				seen.Text = ""
 				t.Errorf("%s on a %s, with %d fetches: %+v", dir, name, fetched.Load(), seen)

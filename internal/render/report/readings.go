@@ -25,10 +25,10 @@ func (f Folder) readings() []section {
 	sections := []section{first}
 	for _, second := range f.Seconds {
 		a, c := second.Amendment, second.Certificate
-		s, outcome := verdicts(c), result(c)
+		s := verdicts(c)
 		s.title = fmt.Sprintf("%sSecond reading, under amendment %d, made after the data", Label(c.Rehearsal), a.Number)
 		s.source = fmt.Sprintf("amendment-%02d.yaml, applied to the stored rows", a.Number)
-		s.prose, s.bullets = append([]string{"Reason: " + a.Reason}, outcome.prose...), slices.Concat(outcome.bullets, changes(a))
+		s.prose, s.bullets = []string{"Reason: " + a.Reason, headline(c)}, slices.Concat(cautions(c), changes(a))
 		sections = append(sections, s)
 	}
 	return sections
@@ -82,7 +82,7 @@ func verdicts(c rows.Certificate) section {
 
 // Readings renders a run's result and its readings for a terminal.
 func (f Folder) Readings() string {
-	return terminal(append([]section{result(f.Certificate)}, f.readings()...)...)
+	return terminal(append(f.opening().sections(), f.readings()...)...)
 }
 
 // List renders a titled list for a terminal.

@@ -11,14 +11,21 @@ import (
 	"github.com/pairsweep/pairsweep/rows"
 )
 
-// Summary renders a run for a terminal. The result comes last, where the eye rests.
+// Summary is Folder.Summary for a caller with no protocol, so it cannot state the SLO.
 func Summary(c rows.Certificate, run rows.Run) string {
+	return Folder{Certificate: c, Run: run}.Summary()
+}
+
+// Summary renders a run for a terminal. The lead comes again at the end, where the eye rests.
+func (f Folder) Summary() string {
+	c, o := f.Certificate, f.opening()
 	var sections []section
-	if len(run.Points) > 0 {
-		sections = append(viewOf(c).summary(c, run), cards(c), doesNotProve(c))
+	if len(f.Run.Points) > 0 {
+		sections = slices.Concat(o.plainWords(), viewOf(c).summary(c, f.Run), []section{cards(c), doesNotProve(c)})
 	}
 	failed := slices.DeleteFunc(slices.Clone(c.Gates), func(g rows.Gate) bool { return !g.Blocks() })
-	return terminal(append(sections, gates(failed), attempts(c), verdicts(c), result(c))...) + c.Receipt() + "\n"
+	sections = append(sections, gates(failed), attempts(c), verdicts(c), section{prose: []string{o.lead}, bullets: o.cautions}, o.technicalLine())
+	return terminal(sections...) + c.Receipt() + "\n"
 }
 
 // body is the sections that RESULTS.md and report.html share. knee has only a figure, and so shows only on the page.
@@ -27,7 +34,7 @@ func (f Folder) body(knee section) []section {
 	findings, detail := viewOf(c).body(f, knee)
 	return slices.Concat(
 		f.readings(), findings, fleetSections(c), []section{cards(c), doesNotProve(c), energy(c, run).with(f.powerFigure()), audit(c)}, detail,
-		[]section{engines(c), gates(c.Gates), amendments(f.Amendments), attempts(c), commands(), receipt(c)},
+		[]section{engines(c), gates(c.Gates), amendments(f.Amendments), attempts(c), commands()},
 	)
 }
 
@@ -42,10 +49,6 @@ func commands() section {
 	}
 }
 
-func receipt(c rows.Certificate) section {
-	return section{title: "Receipt", code: []string{c.Receipt()}}
-}
-
 // slo words the limits that a knee depends on. A shared-prompt bench is held to none.
 func (f Folder) slo() string {
 	if !viewOf(f.Certificate).heldToSLO() {
@@ -56,6 +59,9 @@ func (f Folder) slo() string {
 	if slo.TPOT > 0 {
 		text += fmt.Sprintf(", %s an output token", slo.TPOT)
 	}
+	if slo.Stall > 0 {
+		text += fmt.Sprintf(", %s between two tokens", slo.Stall)
+	}
 	if slo.E2E > 0 {
 		text += fmt.Sprintf(", %s end to end", slo.E2E)
 	}
@@ -64,34 +70,28 @@ func (f Folder) slo() string {
 
 // Results renders RESULTS.md.
 func (f Folder) Results() string {
-	c := f.Certificate
-	opening := f.opening()
+	c, o := f.Certificate, f.opening()
+	var terms section
 	if c.Claim != "" {
-		opening.prose = append(opening.prose, "Claim under test: "+c.Claim)
+		terms.prose = append(terms.prose, "Claim under test: "+c.Claim)
 	}
 	if slo := f.slo(); slo != "" {
-		opening.prose = append(opening.prose, "SLO: "+slo+".")
+		terms.prose = append(terms.prose, "SLO: "+slo+".")
 	}
-	return fmt.Sprintf("# %s%s\n\n%s%s", Label(c.Rehearsal), plain.Markdown(c.Name), markdown(opening), markdown(f.body(section{})...))
-}
-
-func (f Folder) opening() section {
-	s := result(f.Certificate)
-	if len(f.Seconds) > 0 {
-		s.bullets = append(s.bullets, "This is the first reading. The protocol was amended after the data, and a second reading follows it.")
-	}
-	return s
+	sections := append(o.sections(), terms, section{title: "Receipt", code: []string{c.Receipt()}})
+	return fmt.Sprintf("# %s%s\n\n%s", Label(c.Rehearsal), plain.Markdown(c.Name), markdown(append(sections, f.body(section{})...)...))
 }
 
 // Page renders report.html.
 func (f Folder) Page() ([]byte, error) {
-	c := f.Certificate
+	c, o := f.Certificate, f.opening()
 	knee, err := f.kneeSection()
 	if err != nil {
 		return nil, err
 	}
 	p := page.Page{
-		Title: Label(c.Rehearsal) + c.Name, Lead: headline(c), Warnings: f.opening().bullets, Sections: html(f.body(knee)...),
+		Title: Label(c.Rehearsal) + c.Name, Lead: o.lead, Summary: o.sentences, Warnings: o.cautions,
+		Answer: html(o.glance)[0], Technical: o.technical, Receipt: c.Receipt(), Sections: html(f.body(knee)...),
 		Facts: slices.DeleteFunc([]page.Fact{
 			{Name: "Claim under test", Value: c.Claim}, {Name: "SLO", Value: f.slo()}, {Name: "Run", Value: c.RunID},
 			{Name: "Time at work", Value: Duration(time.Duration(c.Hours * float64(time.Hour)))},
@@ -105,18 +105,13 @@ func (f Folder) Page() ([]byte, error) {
 	return p.HTML()
 }
 
-func armPoints(c rows.Certificate, run rows.Run) []section {
-	var sections []section
-	for _, arm := range c.Arms {
-		sections = append(sections, pointsOf(arm.Name, run.Standing().Points, c.Rehearsal))
-	}
-	return sections
-}
-
 func hitRates(c rows.Certificate) section {
 	s := section{
 		title: Label(c.Rehearsal) + "Hit rates, over the points in which every request completed", source: "certificate.json: arms[].cache",
 		head: []string{"arm", "cache", "engine", "oracle", "ceiling", "control", "reading"},
+	}
+	if recorded(c.Workload) {
+		s.head[3], s.head[4] = "oracle, estimated", "ceiling, estimated"
 	}
 	for _, a := range c.Arms {
 		s.cells = append(s.cells, []string{

@@ -45,7 +45,12 @@ func audit(c rows.Certificate) section {
 		return []string{name, fmt.Sprint(side.BlockReferences), fmt.Sprint(side.DistinctBlocks), percent(&side.Ceiling), percent(&side.LRUHitRate)}
 	}
 	s.cells = [][]string{row("the trace's ids", w.Audit.IDs), row("the prompts", w.Audit.Prompts)}
-	if w.TraceBlockTokens == nil {
+	if recorded(w) {
+		s.cells, s.prose = [][]string{row("the messages, estimated", w.Audit.Prompts)}, []string{
+			fmt.Sprintf("%d requests a point, sent as recorded messages; %d skipped, %d clipped, and %d turns left out for their length.", w.PointRequests, w.Skipped, w.Clipped, w.TurnsLeftOut),
+			estimatedCeiling(w),
+		}
+	} else if w.TraceBlockTokens == nil {
 		s.cells = s.cells[1:]
 		s.prose = append(s.prose, "The trace has no block ids, so its own reuse is unknown.")
 	}
@@ -71,12 +76,12 @@ func engines(c rows.Certificate) section {
 func energy(c rows.Certificate, run rows.Run) section {
 	s := section{
 		title: Label(c.Rehearsal) + "Power and energy", source: rows.PointsFile + ": observed.board, joules_per_request, joules_per_token",
-		head: []string{"point", "arm", "offered/s", "mean W", "max C", "J/request", "J/output token", "result"},
+		head: []string{"point", "arm", loadHead(c), "mean W", "max C", "J/request", "J/output token", "result"},
 	}
 	for _, p := range run.Standing().Points {
 		if b := p.Observed.Board; b != nil {
 			s.cells = append(s.cells, []string{
-				fmt.Sprint(p.Seq), p.Arm, offered(p), show("%.0f", b.MeanPowerW), show("%.0f", b.MaxTemperatureC),
+				fmt.Sprint(p.Seq), p.Arm, loadCell(p), show("%.0f", b.MeanPowerW), show("%.0f", b.MaxTemperatureC),
 				figure(p.JoulesPerRequest), figure(p.JoulesPerToken), p.Result,
 			})
 		}

@@ -1,9 +1,10 @@
-// Package report renders rows for people. It computes nothing: every figure is
-// a stored field, and an unknown one is printed as a dash, never as zero.
+// Package report renders rows for people. It concludes nothing: every figure is a stored field, or
+// is said to be read between stored points. An unknown one is a dash or the word, never zero.
 package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -12,7 +13,8 @@ import (
 	"github.com/pairsweep/pairsweep/internal/render/page"
 )
 
-const unknown = "-"
+// A long table has a dash for what is not known. A sentence, and a table that is read at a glance, have the word.
+const unknown, unknownWord = "-", "unknown"
 
 // section is one part of a report, in a form that each medium can render. Its
 // text is raw: the renderer escapes it.
@@ -32,6 +34,19 @@ type section struct {
 
 func (s section) with(f page.Figure) section {
 	s.figures = append(s.figures, f)
+	return s
+}
+
+// without leaves out the columns that have nothing but a placeholder.
+func (s section) without(placeholder string) section {
+	for i := len(s.head) - 1; i >= 0; i-- {
+		if !slices.ContainsFunc(s.cells, func(row []string) bool { return row[i] != placeholder }) {
+			s.head = slices.Delete(s.head, i, i+1)
+			for n, row := range s.cells {
+				s.cells[n] = slices.Delete(row, i, i+1)
+			}
+		}
+	}
 	return s
 }
 
@@ -135,11 +150,23 @@ func figure(v *float64) string {
 	if v == nil {
 		return unknown
 	}
+	return fmt.Sprintf("%.*f", decimalsOf(*v), *v)
+}
+
+func decimalsOf(v float64) int {
 	decimals := 3
-	for limit := 10.0; *v >= limit && decimals > 0; limit *= 10 {
+	for limit := 10.0; v >= limit && decimals > 0; limit *= 10 {
 		decimals--
 	}
-	return fmt.Sprintf("%.*f", decimals, *v)
+	return decimals
+}
+
+// known is figure with the word in place of the dash.
+func known(v *float64) string {
+	if v == nil {
+		return unknownWord
+	}
+	return figure(v)
 }
 
 func yesNo(b *bool) string {

@@ -64,13 +64,24 @@ func figuresOf(c, latest rows.Certificate, always []writeup.Need) (list []writeu
 	ofHits := flagNeeds(slices.DeleteFunc(slices.Clone(c.Flags), func(f rows.Flag) bool {
 		return !slices.Contains([]string{"bridge_collision", "control_failed", "parity_failed", "tokens_differ"}, f.ID)
 	}))
-	if r := c.KneeRatio; r != nil {
-		for i, v := range []*float64{&r.Estimate, r.Lo, r.Hi} {
-			add(writeup.Figure{Name: "knee_ratio." + []string{"estimate", "lo", "hi"}[i], Unit: writeup.Ratio}, v, ofRun...)
+	addEstimate := func(f writeup.Figure, e estimate) {
+		name := f.Name
+		for i, v := range []*float64{&e.value, e.lo, e.hi} {
+			f.Name = name + "." + []string{"estimate", "lo", "hi"}[i]
+			add(f, v, ofRun...)
 		}
 	}
-	for _, a := range c.Arms {
+	for i, a := range c.Arms {
+		if r, ok := ratioOf(c, a.Name); ok && len(c.Arms) == 2 {
+			addEstimate(writeup.Figure{Name: "knee_ratio", Unit: writeup.Ratio}, r)
+		} else if ok {
+			addEstimate(writeup.Figure{Name: fmt.Sprintf("comparisons[%d]", i-1), Unit: writeup.Ratio}, r)
+		}
 		add(writeup.Figure{Name: "arms." + a.Name + ".knee_qps", Unit: writeup.PerSecond, Subject: a.Name}, a.KneeQPS, ofRun...)
+		if knee, _ := kneeOf(a); a.Knee != nil {
+			unit := map[string]writeup.Unit{rows.UnitRate: writeup.PerSecond, rows.UnitUsers: writeup.None}[a.Knee.Unit]
+			addEstimate(writeup.Figure{Name: "arms." + a.Name + ".knee", Unit: unit, Subject: a.Name}, knee)
+		}
 		add(writeup.Figure{Name: "arms." + a.Name + ".hit_rate", Unit: writeup.Share, Subject: a.Name}, a.Cache.HitRate, ofHits...)
 	}
 	for i, cell := range c.Cells {

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/pairsweep/pairsweep/internal/plan/choice"
 	"github.com/pairsweep/pairsweep/rows"
@@ -13,7 +12,9 @@ import (
 type view interface {
 	// answer is the headline of a run that finished.
 	answer(c rows.Certificate) string
-	// summary is what the terminal shows above the answer.
+	// opening is the same in plain words. It has no lead where the answer is plain enough.
+	opening(f Folder) opening
+	// summary is what the terminal shows under the opening.
 	summary(c rows.Certificate, run rows.Run) []section
 	// body is the findings that open a page, and the detail that comes later. knee shows only on the HTML page.
 	body(f Folder, knee section) (findings, detail []section)
@@ -31,37 +32,37 @@ type kneeView struct{}
 
 func (kneeView) heldToSLO() bool { return true }
 
-func (kneeView) answer(c rows.Certificate) string {
-	a, b := c.Arms[0].Name, c.Arms[1].Name
-	switch r := c.KneeRatio; {
-	case r == nil && c.KneeRatioBound != nil:
-		return fmt.Sprintf("No knee ratio: %s; in every pair, %s over %s lay %s", *c.KneeRatioReason, b, a, within(*c.KneeRatioBound))
-	case r == nil:
-		return "No knee ratio: " + *c.KneeRatioReason
-	case r.Lo == nil:
-		return fmt.Sprintf("Knee ratio, %s over %s: %.3f, with no interval (%d of the 3 pairs that one needs)", b, a, r.Estimate, r.Pairs)
-	default:
-		return fmt.Sprintf("Knee ratio, %s over %s: %.3f (%.4g%% interval %s, %d pairs)", b, a, r.Estimate, 100*r.Confidence,
-			strings.Replace(rows.Bracket{Lo: r.Lo, Hi: r.Hi}.Span(), "..", " to ", 1), r.Pairs)
-	}
-}
-
+// summary has the points only where there is no answer, which they then explain.
 func (kneeView) summary(c rows.Certificate, run rows.Run) []section {
-	return slices.Concat(armPoints(c, run), []section{knees(c), hitRates(c)}, fleetSections(c))
+	if _, ok := kneeOf(c.Arms[0]); !ok || !finished(c) || len(c.Arms) > 1 && c.KneeRatio == nil && c.Ranking == nil {
+		return slices.Concat(armPoints(c, run), []section{knees(c), hitRates(c)}, fleetSections(c))
+	}
+	return slices.Concat(whySlower(c, run, true), []section{hitRates(c)}, fleetSections(c))
 }
 
 func (kneeView) body(f Folder, knee section) (findings, detail []section) {
 	c := f.Certificate
-	return []section{f.ladder(), knees(c), knee, hitRates(c).with(f.hitFigure())}, append(armPoints(c, f.Run), fleetPoints(c, f.Run))
+	findings = slices.Concat(
+		[]section{f.tradeOff(), f.cliffs()}, whySlower(c, f.Run, false),
+		[]section{f.settings(), f.ladder(), knees(c), knee, hitRates(c).with(f.hitFigure())},
+	)
+	return findings, append(armPoints(c, f.Run), fleetPoints(c, f.Run))
 }
 
 func (f Folder) ladder() section {
-	return section{title: Label(f.Certificate.Rehearsal) + "First token against load"}.with(f.ladderFigure())
+	title, fig := "First token against load", f.ladderFigure()
+	if unitOfLoad(f.Certificate) == rows.UnitUsers {
+		title, fig.Charts = "First token and speed against users", append(fig.Charts, f.speedByUsers())
+		fig.Caption, fig.Source = fig.Caption+" Speed is that of the median answer, in the points that ran to their end.", fig.Source+", tpot_ms"
+	}
+	return section{title: Label(f.Certificate.Rehearsal) + title + atScale(f.Certificate)}.with(fig)
 }
 
 type hitRateView struct{}
 
 func (hitRateView) heldToSLO() bool { return true }
+
+func (hitRateView) opening(Folder) opening { return opening{} }
 
 func (hitRateView) answer(c rows.Certificate) string {
 	arm := c.Arms[1]
@@ -75,12 +76,14 @@ func (hitRateView) summary(c rows.Certificate, run rows.Run) []section {
 
 func (hitRateView) body(f Folder, _ section) (findings, detail []section) {
 	c := f.Certificate
-	return []section{f.ladder(), hitRates(c).with(f.hitFigure())}, append(armPoints(c, f.Run), fleetPoints(c, f.Run))
+	return []section{f.ladder(), hitRates(c).with(f.hitFigure()), f.settings()}, append(armPoints(c, f.Run), fleetPoints(c, f.Run))
 }
 
 type cellView struct{}
 
 func (cellView) heldToSLO() bool { return false }
+
+func (cellView) opening(Folder) opening { return opening{} }
 
 func (cellView) answer(c rows.Certificate) string { return cellHeadline(c) }
 
@@ -90,5 +93,5 @@ func (cellView) summary(c rows.Certificate, _ rows.Run) []section {
 
 func (cellView) body(f Folder, _ section) (findings, detail []section) {
 	c := f.Certificate
-	return []section{firstTokens(c), cachedTokens(c), crossings(c), spreads(c), flaggedCells(c), instrument(c), logCounts(c)}, []section{runByRun(c, f.Run)}
+	return []section{firstTokens(c), cachedTokens(c), crossings(c), spreads(c), flaggedCells(c), instrument(c), logCounts(c), f.settings()}, []section{runByRun(c, f.Run)}
 }

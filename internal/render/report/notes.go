@@ -1,0 +1,83 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// notes are the sentences that only some runs need beside their answer.
+func notes(c rows.Certificate) []string {
+	return slices.DeleteFunc([]string{sameAnswers(c), thinking(c.Workload), speculation(c), hitPrice(c), estimatedCeiling(c.Workload)}, func(s string) bool { return s == "" })
+}
+
+func sameAnswers(c rows.Certificate) string {
+	if c.SameAnswers == nil {
+		return ""
+	}
+	switch c.SameAnswers.Result {
+	case "same":
+		return "Same answers: yes, on the few questions that were checked."
+	case "differ":
+		return "Same answers: no, they differ."
+	}
+	return "Same answers: unknown. The check could not tell."
+}
+
+func thinking(w *rows.Workload) string {
+	if w == nil || w.Users == nil {
+		return ""
+	}
+	u := w.Users
+	text := fmt.Sprintf("Users play %s, and think for %s s on average between a reply and their next turn.", counted(u.Conversations, "conversation"), figure(&u.MeanThinkS))
+	if u.Waits == 0 { // a mean of no waits is no figure
+		return fmt.Sprintf("Users play %s, with no waits between turns.", counted(u.Conversations, "conversation"))
+	}
+	return text + fmt.Sprintf(" Of %s, %d had no length in the trace and got a random one, and max_think shortened %d.", counted(u.Waits, "wait"), u.Drawn, u.Capped)
+}
+
+func speculation(c rows.Certificate) string {
+	var parts []string
+	for _, a := range c.Arms {
+		if s := a.Speculation; s != nil {
+			parts = append(parts, fmt.Sprintf("%s kept %.1f%% of %d drafted tokens", a.Name, 100*s.Acceptance, s.DraftedTokens))
+		} else if a.Serveline != nil && a.Serveline.Speculative {
+			parts = append(parts, a.Name+" kept an unknown share of its drafted tokens")
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "Speculative decoding: " + listed(parts, "and") + "."
+}
+
+// hitPrice quotes the line only within the hit rates that were measured.
+func hitPrice(c rows.Certificate) string {
+	p := c.HitPrice
+	if p == nil {
+		return ""
+	}
+	saved, interval := estimate{value: p.SavedMs / 10}, "no interval"
+	if p.Lo != nil && p.Hi != nil {
+		saved.lo, saved.hi = new(*p.Lo/10), new(*p.Hi/10)
+	}
+	value, lo, hi := saved.rounded(decimalsOf(saved.value))
+	if saved.bounded() {
+		interval = "interval " + lo + " to " + hi
+	}
+	at := func(hitRate float64) string {
+		return fmt.Sprintf("%s ms at a hit rate of %.1f%%", figure(new(p.MsAtNoHits-float64(p.SavedMs*hitRate))), 100*hitRate)
+	}
+	return fmt.Sprintf("The price of a hit: each 10 points of hit rate save %s ms (%s) of the engine's time for a request of %.0f prompt tokens%s. "+
+		"It takes %s and %s; nothing is known outside that range.", value, interval, p.PromptTokens, atScale(c), at(p.FromHitRate), at(p.ToHitRate))
+}
+
+func recorded(w *rows.Workload) bool { return w != nil && w.Form == rows.FormMessages }
+
+func estimatedCeiling(w *rows.Workload) string {
+	if !recorded(w) {
+		return ""
+	}
+	return "The prompts are recorded messages, so their planned lengths, the oracle's hit rate and the ceiling are estimates: only the engine knows its tokens."
+}
