@@ -61,16 +61,19 @@ func kneeFacts(c rows.Certificate, arm string) []fact {
 func marginFacts(c rows.Certificate) []fact {
 	r, a, b, scale := c.KneeRatio, c.Arms[0].Name, c.Arms[1].Name, exactly(scaleWord(c)...)
 	percent := func(ratio float64) []fact { return about(100*math.Abs(ratio-1), 1) }
-	way, nearer, further := "more", r.Lo, r.Hi
+	way, less, nearer, further := "more", "less", r.Lo, r.Hi
+	if c.Workload != nil && c.Workload.Users != nil {
+		less = "fewer"
+	}
 	if r.Estimate < 1 {
-		way, nearer, further = "less", r.Hi, r.Lo
+		way, nearer, further = less, r.Hi, r.Lo
 	}
 	margin := slices.Concat(exactly(b), percent(r.Estimate), exactly(way, a))
 	switch {
 	case r.Lo == nil:
 		return slices.Concat(margin, scale, exactly("no", fmt.Sprint(r.Pairs)))
 	case *r.Lo <= 1 && *r.Hi >= 1:
-		return slices.Concat(exactly("No", b), percent(*r.Lo), exactly("less"), percent(*r.Hi), exactly("more", a), scale)
+		return slices.Concat(exactly("No", b), percent(*r.Lo), exactly(less), percent(*r.Hi), exactly("more", a), scale)
 	}
 	return slices.Concat(margin, percent(*nearer), percent(*further), exactly(way), scale)
 }

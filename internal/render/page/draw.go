@@ -1,8 +1,10 @@
 package page
 
 import (
+	"cmp"
 	"html/template"
 	"math"
+	"slices"
 )
 
 // A chart is drawn at about a phone's width, so that its text is never scaled far down.
@@ -59,9 +61,7 @@ func (c Chart) svg() template.HTML {
 			d.stroke(a.across(g.At), pen{"#333333", 0.8, "4 2.5"})
 		}
 	}
-	for _, m := range c.Marks {
-		d.stroke(through(spot{a.xOf(m.At), a.top}, spot{a.xOf(m.At), a.bottom}), pen{"#333333", 0.8, "4 2.5"})
-	}
+	a.drawMarks(d, c.Marks)
 	for _, s := range c.Series {
 		spots := make([]spot, len(s.Points))
 		for i, p := range s.Points {
@@ -72,15 +72,26 @@ func (c Chart) svg() template.HTML {
 	for _, g := range c.Guides {
 		d.text(spot{a.left + 4, a.yOf(g.At) - 3.5}, guideSize, `class="guide"`, shorten(g.Label, guideSize, a.right-a.left-4))
 	}
-	for i, m := range c.Marks { // at the foot, each on a line of its own, and on the side that has more room
-		at, side := spot{a.xOf(m.At) + 3, a.bottom - 5 - float64(labelHeight*i)}, ""
-		if dropLastBits(a.x.share(m.At)) > 0.5 {
-			at.x, side = at.x-6, ` text-anchor="end"`
-		}
-		d.text(at, guideSize, `class="guide"`+side, shorten(m.Label, guideSize, (a.right-a.left)/2))
-	}
 	a.drawLabels(d, c.Series)
 	return d.element(chartWidth, chartHeight, `role="img"`)
+}
+
+// drawMarks ends each line at its label. The labels are all on the roomier side, and the line that is furthest from it is longest, so none crosses a label.
+func (a plotArea) drawMarks(d *drawing, marks []Guide) {
+	if len(marks) == 0 {
+		return
+	}
+	marks = slices.SortedStableFunc(slices.Values(marks), func(a, b Guide) int { return cmp.Compare(a.At, b.At) })
+	gap, side := 3.0, ""
+	if dropLastBits(a.x.share(marks[0].At)) > 0.45 {
+		gap, side = -gap, ` text-anchor="end"`
+		slices.Reverse(marks)
+	}
+	for i, m := range marks {
+		foot := spot{a.xOf(m.At), a.bottom - 3 - float64(labelHeight*i)}
+		d.stroke(through(foot, spot{foot.x, a.top}), pen{"#333333", 0.8, "4 2.5"})
+		d.text(spot{foot.x + gap, foot.y - 1}, guideSize, `class="guide"`+side, shorten(m.Label, guideSize, (a.right-a.left)/2))
+	}
 }
 
 const centred = `text-anchor="middle"`

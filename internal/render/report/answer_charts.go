@@ -23,6 +23,8 @@ func (f Folder) answerFigure() page.Figure {
 		}
 		if r, ok := ratioOf(c, a.Name); ok {
 			margins.Rows = append(margins.Rows, row(a.Name, r.change(), withSpan(r.asMargin())))
+		} else if a.Name == c.Arms[0].Name && (c.KneeRatio != nil || len(c.Comparisons) > 0) {
+			margins.Rows = append(margins.Rows, row(a.Name, estimate{}, "baseline"))
 		}
 	}
 	fig := page.Figure{Charts: []page.Chart{loads, margins}, Source: "certificate.json: arms[].knee, knee_ratio, comparisons"}

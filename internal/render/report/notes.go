@@ -12,19 +12,6 @@ func notes(c rows.Certificate) []string {
 	return slices.DeleteFunc([]string{sameAnswers(c), thinking(c.Workload), speculation(c), hitPrice(c), estimatedCeiling(c.Workload)}, func(s string) bool { return s == "" })
 }
 
-func sameAnswers(c rows.Certificate) string {
-	if c.SameAnswers == nil {
-		return ""
-	}
-	switch c.SameAnswers.Result {
-	case "same":
-		return "Same answers: yes, on the few questions that were checked."
-	case "differ":
-		return "Same answers: no, they differ."
-	}
-	return "Same answers: unknown. The check could not tell."
-}
-
 func thinking(w *rows.Workload) string {
 	if w == nil || w.Users == nil {
 		return ""

@@ -134,7 +134,7 @@ func (f Folder) capacity() opening {
 	}
 	return opening{lead: a.Name + " " + f.sustains(a) + ".", sentences: []string{
 		"It is limited by " + limitOf(*k) + "." + lasting(*k),
-		fmt.Sprintf("Tokens a second at that load: %s read, %s written, and %s for one answer.",
+		fmt.Sprintf("Tokens a second at that load: prompts %s, output %s, and one answer %s.",
 			known(k.PromptTokensPerS), known(k.OutputTokensPerS), known(k.UserTokensPerS)),
 		millionTokens(*k),
 	}}
@@ -189,19 +189,19 @@ func (f Folder) marginLead() string {
 	r, _ := ratioOf(c, b)
 	value, lo, hi := r.percents()
 	value, lo, hi = strings.TrimPrefix(value, "-"), strings.TrimPrefix(lo, "-"), strings.TrimPrefix(hi, "-")
-	way, load := "more", "load"
-	if r.value < 1 {
-		way = "less"
-	}
+	way, less, load := "more", "less", "load"
 	if unitOfLoad(c) == rows.UnitUsers {
-		load = "load, in users,"
+		less, load = "fewer", "users"
+	}
+	if r.value < 1 {
+		way = less
 	}
 	switch {
 	case !r.bounded():
 		return fmt.Sprintf("%s sustained %s%% %s %s than %s%s, with no interval: in %s that may be chance.",
 			b, value, way, load, a, atScale(c), counted(c.KneeRatio.Pairs, "pair"))
 	case *r.lo <= 1 && *r.hi >= 1:
-		return fmt.Sprintf("No clear difference. %s sustains between %s%% less and %s%% more %s than %s (%s)%s.", b, lo, hi, load, a, f.interval(), atScale(c))
+		return fmt.Sprintf("No clear difference. %s sustains between %s%% %s and %s%% more %s than %s (%s)%s.", b, lo, less, hi, load, a, f.interval(), atScale(c))
 	case r.value < 1:
 		lo, hi = hi, lo
 	}

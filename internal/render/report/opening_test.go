@@ -16,7 +16,7 @@ func TestEveryFormOpensInPlainWords(t *testing.T) {
 		want []string
 	}{
 		"one arm": {sweep(rate, 12.34), func(c *rows.Certificate) { c.Arms[0].Knee.USDPerMillionTokens = new(0.42) }, []string{
-			"np1 sustains 12.3 requests/s (95% interval 11.8 to 12.9).", "limited by the wait for the first token", "unknown read, 1234 written, and 50.00 for one answer",
+			"np1 sustains 12.3 requests/s (95% interval 11.8 to 12.9).", "limited by the wait for the first token", "prompts unknown, output 1234, and one answer 50.00",
 			"the cost is $0.420 and the energy unknown", "95% of requests get their first token within 1s and average at most 50ms a token",
 			"In one line: Knee of np1: 12.340 requests/s (interval 11.846 to 12.834, 3 rounds).", " points=0 knee_ratio=none ci=none knee=12.340 knee_ci=11.846..12.834 void_levels=",
 		}},
@@ -32,12 +32,13 @@ func TestEveryFormOpensInPlainWords(t *testing.T) {
 			"In one line: Knee ratio, np2 over np1: 1.500", " points=0 knee_ratio=1.500 ci=1.440..1.560 void_levels=",
 		}},
 		"less":    {sweep(rate, 10, 8), nil, []string{"np2 sustains 20% less load than np1 (95% interval 16% to 24% less)."}},
+		"fewer":   {sweep(users, 10, 8), nil, []string{"np2 sustains 20% fewer users than np1 (95% interval 16% to 24% fewer)."}},
 		"unclear": {sweep(rate, 10, 10.1), nil, []string{"No clear difference. np2 sustains between 3.1% less and 5.1% more load than np1 (95% interval)."}},
 		"two pairs": {sweep(rate, 10, 15), func(c *rows.Certificate) { c.KneeRatio = &rows.Ratio{Estimate: 1.5, Pairs: 2} }, []string{
 			"np2 sustained 50% more load than np1, with no interval: in 2 pairs that may be chance.",
 		}},
 		"users": {sweep(users, 9.4, 31), nil, []string{
-			"np2 sustains 230% more load, in users, than np1", "np1 sustains 9.4 users (95% interval 9.0 to 9.8)",
+			"np2 sustains 230% more users than np1", "np1 sustains 9.4 users (95% interval 9.0 to 9.8)",
 			"think for 4.500 s on average", "Of 300 waits, 20 had no length in the trace and got a random one, and max_think shortened 7.", " unit=users ",
 		}},
 		"a winner": {sweep(rate, 10, 20, 15), nil, []string{
@@ -49,7 +50,7 @@ func TestEveryFormOpensInPlainWords(t *testing.T) {
 			"No ranking: ", "10.0 (9.6 to 10.4)", "np2", "unknown", " ci=none best=none void_levels=",
 		}},
 		"answers differ": {sweep(rate, 10, 15), func(c *rows.Certificate) {
-			c.SameAnswers, c.Flags = &rows.SameAnswers{Result: "differ"}, []rows.Flag{{ID: "answers_differ", Text: "They differ."}}
+			c.SameAnswers, c.Flags = &rows.SameAnswers{AnswerFinding: rows.AnswerFinding{Result: "differ"}}, []rows.Flag{{ID: "answers_differ", Text: "They differ."}}
 		}, []string{"The arms do not answer alike (answers_differ), so they may not be doing the same job. np2 sustains 50%", "Same answers: no", "Flag answers_differ", "In one line", " same_answers=differ "}},
 		"notes": {sweep(rate, 10, 15, 20), func(c *rows.Certificate) {
 			c.Arms[1].Speculation, c.Arms[2].Serveline.Speculative = &rows.Speculation{DraftedTokens: 800, Acceptance: 0.625}, true
@@ -78,6 +79,17 @@ func TestEveryFormOpensInPlainWords(t *testing.T) {
 	}
 }
 
+func TestAnswersThatCouldNotBeComparedSayWhy(t *testing.T) {
+	f := sweep(rows.UnitRate, 10, 15)
+	unknown := rows.AnswerFinding{Result: "unknown", Reason: "They were empty."}
+	f.Certificate.SameAnswers = &rows.SameAnswers{AnswerFinding: unknown, Comparisons: []rows.AnswerComparison{
+		{Arm: "np2", From: "cold", AnswerFinding: rows.AnswerFinding{Result: "same", Measure: "logprobs", Distance: new(0.0012), Limit: new(0.005)}, Compared: 90, Questions: 8, Confirmed: 8},
+		{Arm: "np2", From: "cache", AnswerFinding: unknown, Questions: 8},
+	}}
+	inOrder(t, f.Results(), "Same answers: unknown. They were empty.", " same_answers=unknown ",
+		"| np2 | cold | same | logprobs | 0.00120 | 0.00500 | - | 90 | 8/8 |", "| np2 | cache | unknown |  | - | - | - | 0 | 0/8 | They were empty. |")
+}
+
 func TestAWriteUpMustQuoteTheNewFiguresWithTheirFlags(t *testing.T) {
 	f := sweep(rows.UnitUsers, 10, 21.7, 15)
 	f.Certificate.Flags = []rows.Flag{{ID: "answers_differ", Text: "They differ."}}
@@ -91,7 +103,7 @@ func TestAWriteUpMustQuoteTheNewFiguresWithTheirFlags(t *testing.T) {
 func TestTheChartsOfUsersAndOfSeveralArms(t *testing.T) {
 	page := forms(t, withCliffs(sweep(rows.UnitUsers, 9.4, 31)))[2]
 	inOrder(t, page, "Load sustained", ">np1<", ">9.4 (9.0 to 9.8)<", "Against np1", "Speed for one user against throughput", ">np2</text>",
-		"Hit rate against users", "oracle's cliff 9.4", "measured cliff 10.3", "First token and speed against users", "Knees, in users", "<td class=\"number\">1/50</td>")
+		"Hit rate against users", "oracle's cliff 9.4", "measured cliff 10.3", "First token and speed against users", "Knees, in users", "1 of 50 conversations were left")
 	if answer, _, _ := strings.Cut(page, "</header>"); strings.Contains(answer, `class="legend"`) || strings.Contains(page, "Offered") {
 		t.Error("the first charts have a legend, or users are called a rate")
 	}

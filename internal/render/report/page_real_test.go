@@ -72,7 +72,7 @@ func TestRealPageInChromium(t *testing.T) {
 			err := chromedp.Do(ctx, chromedp.EmulateViewport(width, 800), chromedp.Navigate("file://"+path+".html"))
 			seen, seenErr := chromedp.Run(ctx, chromedp.Evaluate[rendered](`({
 				Overflow: document.documentElement.scrollWidth - innerWidth, Elements: document.querySelectorAll("script, img").length,
-				Charts: [...document.querySelectorAll(".panel > svg")].filter(svg => svg.getBoundingClientRect().height > 150).length,
+				Charts: [...document.querySelectorAll(".panel > svg")].filter(svg => svg.getBoundingClientRect().height > 0.85 * svg.viewBox.baseVal.height).length,
 				Cut: [...document.querySelectorAll(".panel > svg text")].filter(text => {
 					const own = text.getBoundingClientRect(), chart = text.ownerSVGElement.getBoundingClientRect()
 					return own.left < chart.left - 1 || own.right > chart.right + 1

@@ -58,25 +58,25 @@ func pointTable(c rows.Certificate, arm string, points []rows.Point) section {
 		source: rows.PointsFile + ": offered_qps, users, achieved_qps, ok, ttft_ms, tpot_ms, stall_ms, send_lag_ms, read_lag_ms, cache, conversations, speculation, result",
 		head: []string{
 			roundName(c), loadHead(c), "achieved/s", "ok", "TTFT p50 ms", "p95 ms", "per token p50 ms", "stall p99 ms", "send lag p99 ms", "read lag p99 ms",
-			"hit rate", "drafts kept", "abandoned", "thinks capped", "result", "note",
+			"hit rate", "drafts kept", "thinks capped", "result", "note",
 		},
 		prose: stallNote(points),
 	}
 	for _, p := range points {
-		kept, abandoned, capped, of := unknown, unknown, unknown, p.Observed.Planned
+		kept, capped, of := unknown, unknown, p.Observed.Planned
 		if p.Speculation != nil {
 			kept = percent(&p.Speculation.Acceptance)
 		}
 		if v := p.Conversations; v != nil { // more turns are sent than are planned to be scored
-			abandoned, capped, of = fmt.Sprintf("%d/%d", v.Abandoned, v.Begun), fmt.Sprint(v.ThinksCapped), p.Sent
+			capped, of = fmt.Sprint(v.ThinksCapped), p.Sent
 		}
 		s.cells = append(s.cells, []string{
 			fmt.Sprint(p.Pair), loadCell(p), figure(completedRate(p)), fmt.Sprintf("%d/%d", p.OK, of), figure(p.TTFTMs.P50), figure(p.TTFTMs.P95),
-			figure(p.TPOTMs.P50), figure(stallOf(p).P99), figure(p.SendLagMs.P99), figure(p.ReadLagMs.P99), percent(hitRateOf(p)), kept, abandoned, capped, p.Result, why(p),
+			figure(p.TPOTMs.P50), figure(stallOf(p).P99), figure(p.SendLagMs.P99), figure(p.ReadLagMs.P99), percent(hitRateOf(p)), kept, capped, p.Result, why(p),
 		})
 	}
 	if slices.ContainsFunc(points, func(p rows.Point) bool { return p.Conversations != nil }) {
-		s.prose = append(s.prose, "The hit rate is of the scored turns. A conversation is abandoned when a turn fails: its user thinks, and begins another.")
+		s.prose = append(s.prose, "The hit rate is of the scored turns. When a turn fails its user leaves the conversation, thinks, and begins another.")
 	}
 	return s.without(unknown)
 }

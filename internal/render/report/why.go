@@ -19,10 +19,13 @@ func whySlower(c rows.Certificate, run rows.Run, brief bool) []section {
 	}
 	order, isClear := fastestFirst(c)
 	first := section{title: "The arms at equal load"}
-	if len(c.Arms) == 1 {
+	switch {
+	case len(c.Arms) == 1:
 		first.title = "Under load"
-	} else if isClear {
-		first.title = "Why is " + c.Arms[order[len(order)-1]].Name + " slower?"
+	case isClear && len(c.Arms) == 2:
+		first.title = "Why is " + c.Arms[order[1]].Name + " slower?"
+	case isClear:
+		first.title = "Why are some arms slower?"
 	}
 	if first.title = Label(c.Rehearsal) + first.title; !brief {
 		first.prose = []string{kneeLimits(c)}
