@@ -103,7 +103,7 @@ func TestAWriteUpMustQuoteTheNewFiguresWithTheirFlags(t *testing.T) {
 func TestTheChartsOfUsersAndOfSeveralArms(t *testing.T) {
 	page := forms(t, withCliffs(sweep(rows.UnitUsers, 9.4, 31)))[2]
 	inOrder(t, page, "Load sustained", ">np1<", ">9.4 (9.0 to 9.8)<", "Against np1", "Speed for one user against throughput", ">np2</text>",
-		"Hit rate against users", "oracle's cliff 9.4", "measured cliff 10.3", "First token and speed against users", "Knees, in users", "1 of 50 conversations were left")
+		"Hit rate against users", "measured cliff 10.3", "oracle's cliff 9.4", "First token and speed against users", "Knees, in users", "1 of 50 conversations were left")
 	if answer, _, _ := strings.Cut(page, "</header>"); strings.Contains(answer, `class="legend"`) || strings.Contains(page, "Offered") {
 		t.Error("the first charts have a legend, or users are called a rate")
 	}
