@@ -18,9 +18,14 @@ func (f Folder) ranking() section {
 			"rank", "arm", "best", unit, "against " + baseline, "limited by",
 			"tokens/s", "tokens/s an answer", "$ a million tokens", "kWh a million tokens",
 		},
-		prose: []string{fmt.Sprintf("Each load is in %s%s, with its own %s. The intervals against %s hold together, at that confidence for all of them at once.",
-			unit, atScale(c), f.interval(), baseline)},
 	}
+	intervals := "A figure alone has no interval, which takes three rounds."
+	if slices.ContainsFunc(c.Comparisons, func(r rows.Comparison) bool { return r.Lo != nil }) {
+		intervals = fmt.Sprintf("Each has its own %s. Those against %s hold together, at that confidence for all of them at once.", f.interval(), baseline)
+	} else if len(c.Comparisons) == 0 {
+		intervals = "The arms are not compared."
+	}
+	s.prose = []string{fmt.Sprintf("Loads are in %s%s. %s", unit, atScale(c), intervals)}
 	for i, a := range ranked(c) {
 		rank, best, load, margin, limit := unknownWord, unknownWord, unknownWord, unknownWord, unknownWord
 		if r := c.Ranking; r != nil {
