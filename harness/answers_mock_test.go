@@ -46,6 +46,8 @@ type answerer struct {
 	textOnly, noCounts bool
 	// plain makes it a server of no known kind.
 	plain bool
+	// lie is that of the mock that takes the measured requests.
+	lie func(asked int) (streamed, counted, claimed int, text string)
 	// before, if set, may answer a question first.
 	before func(w http.ResponseWriter, r *http.Request, body map[string]any) (answered bool)
 
@@ -55,7 +57,7 @@ type answerer struct {
 }
 
 func (a *answerer) handler() http.Handler {
-	measured := &mock{prefill: 20 * time.Millisecond, plain: a.plain}
+	measured := &mock{prefill: 20 * time.Millisecond, plain: a.plain, lie: a.lie}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		data := sure(io.ReadAll(r.Body))
 		r.Body = io.NopCloser(bytes.NewReader(data))

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/pairsweep/pairsweep/prereg"
@@ -118,9 +119,9 @@ func TestSameAnswers(t *testing.T) {
 			inVirtualTime(t, func(s *scene) {
 				s.Serve("a", c.a.handler())
 				s.Serve("b", c.b.handler())
-				got := s.finish(s.answersProtocol(twoHosts)).Certificate
+				got := s.finish(sure(s.answersProtocol(twoHosts).With(prereg.Setting{Path: "sweep.pairs", Value: 1}))).Certificate
 				equal(s.T, "finding", summary(got.SameAnswers.AnswerFinding), c.want)
-				equal(s.T, "boots", got.Boots, 6)
+				equal(s.T, "boots", got.Boots, 2)
 				i := slices.IndexFunc(got.Flags, func(f rows.Flag) bool { return f.ID == "answers_differ" })
 				if i < 0 != (c.flag == "") || i >= 0 && !strings.Contains(got.Flags[i].Text, c.flag) {
 					s.Errorf("want a flag that says %q, got %+v", c.flag, got.Flags)
@@ -217,6 +218,25 @@ func TestAResumeAsksAgainAndHidesNoDifference(t *testing.T) {
 			s.Errorf("want both arms asked at each start, with new questions; %d boots were asked", len(asked))
 		}
 		equal(s.T, "result", r.Certificate.SameAnswers.Result, "differ")
+	})
+}
+
+func TestAPairThatIsDoneAgainGetsNewQuestions(t *testing.T) {
+	inVirtualTime(t, func(s *scene) {
+		var mended atomic.Bool
+		s.onLine = func(line string) { mended.CompareAndSwap(false, strings.Contains(line, "done again")) }
+		s.Serve("a", (&answerer{model: sound}).handler())
+		s.Serve("b", (&answerer{model: sound, lie: func(asked int) (int, int, int, string) {
+			if asked == scoredTokens && !mended.Load() {
+				return asked, asked, asked, ""
+			}
+			return asked, asked, asked, " a"
+		}}).handler())
+		r := s.finish(s.answersProtocol(twoHosts))
+		asked := askedBoots(r.Run)
+		equal(s.T, "pairs done again", r.Certificate.PairsRedone, 1)
+		equal(s.T, "new questions", asked[0].Answers.Salt != asked[len(asked)-1].Answers.Salt, true)
+		equal(s.T, "finding", summary(r.Certificate.SameAnswers.AnswerFinding), "same logprobs")
 	})
 }
 
