@@ -77,6 +77,9 @@ func (e *Engine) answerRequest(prompt string, logProbs bool) (route string, body
 	d, chat := e.dialect, e.serveline.Route == prereg.RouteChat
 	native := d.name == "ollama"
 	body = d.request(e)
+	for _, name := range e.manners.Refused {
+		delete(body, name)
+	}
 	addExtras(body, e.arm.ExtraBody)
 	// What a model writes after its end is no answer.
 	delete(body, "ignore_eos")
@@ -85,7 +88,7 @@ func (e *Engine) answerRequest(prompt string, logProbs bool) (route string, body
 	if options, ok := body[d.lengthIn].(object); ok {
 		options[d.lengthKey] = questions.AnswerTokens
 	} else {
-		body[d.lengthKey] = questions.AnswerTokens
+		body[cmp.Or(e.manners.LengthKey, d.lengthKey)] = questions.AnswerTokens
 	}
 	switch {
 	case logProbs && (chat || native):
@@ -99,10 +102,7 @@ func (e *Engine) answerRequest(prompt string, logProbs bool) (route string, body
 	}
 	delete(body, "raw")
 	body["messages"] = []object{{"role": "user", "content": prompt}}
-	if native {
-		return "/api/chat", body
-	}
-	return "/v1/chat/completions", body
+	return d.chatRoute, body
 }
 
 // addExtras adds an arm's extra fields, less those that sample, set the length or change the reply's form.

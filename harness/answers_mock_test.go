@@ -2,6 +2,7 @@ package harness_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
@@ -46,8 +47,8 @@ type answerer struct {
 	textOnly, noCounts bool
 	// plain makes it a server of no known kind.
 	plain bool
-	// lie is that of the mock that takes the measured requests.
-	lie func(asked int) (streamed, counted, claimed int, text string)
+	// measured, if set, takes all other requests, and its counters are served.
+	measured *mock
 	// before, if set, may answer a question first.
 	before func(w http.ResponseWriter, r *http.Request, body map[string]any) (answered bool)
 
@@ -57,13 +58,13 @@ type answerer struct {
 }
 
 func (a *answerer) handler() http.Handler {
-	measured := &mock{prefill: 20 * time.Millisecond, plain: a.plain, lie: a.lie}
+	measured := cmp.Or(a.measured, &mock{prefill: 20 * time.Millisecond, plain: a.plain})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		data := sure(io.ReadAll(r.Body))
 		r.Body = io.NopCloser(bytes.NewReader(data))
 		var body map[string]any
 		switch {
-		case r.URL.Path == "/metrics": // the mock's own page says that its cache is off
+		case r.URL.Path == "/metrics" && a.measured == nil: // the mock's own page says that its cache is off
 			http.NotFound(w, r)
 		case json.Unmarshal(data, &body) != nil || body["stream"] != false:
 			measured.ServeHTTP(w, r)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -226,12 +227,14 @@ func TestAPairThatIsDoneAgainGetsNewQuestions(t *testing.T) {
 		var mended atomic.Bool
 		s.onLine = func(line string) { mended.CompareAndSwap(false, strings.Contains(line, "done again")) }
 		s.Serve("a", (&answerer{model: sound}).handler())
-		s.Serve("b", (&answerer{model: sound, lie: func(asked int) (int, int, int, string) {
-			if asked == scoredTokens && !mended.Load() {
-				return asked, asked, asked, ""
+		b := &mock{prefill: 20 * time.Millisecond}
+		b.meddle = func(_ http.ResponseWriter, _ *http.Request, tokens int) bool {
+			if tokens == scoredTokens && !mended.Load() {
+				b.set(func() { b.prompt += 1000 }) // another client's
 			}
-			return asked, asked, asked, " a"
-		}}).handler())
+			return false
+		}
+		s.Serve("b", (&answerer{model: sound, measured: b}).handler())
 		r := s.finish(s.answersProtocol(twoHosts))
 		asked := askedBoots(r.Run)
 		equal(s.T, "pairs done again", r.Certificate.PairsRedone, 1)
