@@ -1,13 +1,18 @@
-# Variables of `make sprint53`. Each is handed to the binary as it is.
+# Variables of `make capacity`, `compare`, `regression` and `sprint53`. Each is handed to the binary as it is.
 #   URL, URL_B   running engines
 #   MODEL        a model to boot in containers, or to ask a URL for
 #   ENGINE       vllm, sglang, ollama, llamacpp or openai
-#   IMAGE        another image to boot
-#   TRACE        your trace
+#   IMAGE        another image to boot, and IMAGE_B the candidate of a regression
+#   VARIANTS     the arms of compare, such as "np1=-np 1 np4=-np 4", or NAME=URL
+#   TRACE        your trace, or your recorded conversations
+#   TTFT, TPOT   the SLO, such as 1s and 50ms
+#   USERS        set to measure in users who wait and think; THINK and MAX_THINK shape their waits
+#   PRICE        the machine's, in US dollars an hour
 #   BUDGET       time to spend, such as 45m or 8h
 #   CAPACITY     cache size in tokens
 #   ARGS         more arguments for the engine
 #   API_KEY_ENV  the variable that holds the engine's key
+#   HEADER_ENV   NAME=VARIABLE for another header; CA_FILE and ROUTE are for gateways too
 #   NO_GPU       set to check no card
 #   OUT          where the protocol and the run go
 
@@ -25,21 +30,38 @@ quote = '$(subst ','\'',$(value $1))'
 flag = $(if $(value $2),--$1=$(call quote,$2))
 INIT_FLAGS = $(call flag,url,URL) $(call flag,url-b,URL_B) $(call flag,model,MODEL) $(call flag,engine,ENGINE) \
 	$(call flag,image,IMAGE) $(call flag,trace,TRACE) $(call flag,capacity-tokens,CAPACITY) $(call flag,args,ARGS) \
-	$(call flag,api-key-env,API_KEY_ENV) $(if $(NO_GPU),--no-gpu)
+	$(call flag,api-key-env,API_KEY_ENV) $(if $(NO_GPU),--no-gpu) $(call flag,variant,VARIANTS) $(call flag,image-b,IMAGE_B) \
+	$(call flag,ttft,TTFT) $(call flag,tpot,TPOT) $(if $(filter-out 0,$(USERS)),--users) $(call flag,think,THINK) $(call flag,max-think,MAX_THINK) \
+	$(call flag,price-per-hour,PRICE) $(call flag,header-env,HEADER_ENV) $(call flag,ca-file,CA_FILE) $(call flag,route,ROUTE)
 PROTOCOL = $(call quote,OUT)/protocol.yaml
-REAL = $(value URL)$(value MODEL)
+RUNNING = $(value URL)$(findstring ://,$(value VARIANTS))
+REAL = $(RUNNING)$(value MODEL)
 
-.PHONY: build sprint53 test compat test-real test-kube test-gpu build-test-gpu lint bench dist
+.PHONY: build capacity compare regression sprint53 test compat test-real test-kube test-gpu build-test-gpu lint bench dist
 
 build:
 	$(GO) build -ldflags '$(LDFLAGS)' -o $(BIN) ./cmd/pairsweep
 
-sprint53: build
+# measure writes the protocol of a template, pilots it within a budget, seals it and runs it with some flags.
+define measure
 	@test ! -e $(PROTOCOL) || { echo "OUT holds an earlier protocol, which is never overwritten" >&2; exit 2; }
-	@protocol=$$($(BIN) init sprint53 $(INIT_FLAGS)) && mkdir -p $(call quote,OUT) && printf '%s\n' "$$protocol" >$(PROTOCOL)
-	@$(if $(REAL),$(if $(value URL),,$(BIN) doctor $(PROTOCOL) && )$(BIN) pilot $(PROTOCOL) $(call flag,budget,BUDGET) || { code=$$?; rm $(PROTOCOL); rmdir $(call quote,OUT) 2>/dev/null; exit $$code; })
+	@protocol=$$($(BIN) init $1 $(INIT_FLAGS)) && mkdir -p $(call quote,OUT) && printf '%s\n' "$$protocol" >$(PROTOCOL)
+	@$(if $(REAL),$(if $(RUNNING),,$(BIN) doctor $(PROTOCOL) && )$(BIN) pilot $(PROTOCOL) $(or $(call flag,budget,BUDGET),$2) || { code=$$?; rm $(PROTOCOL); rmdir $(call quote,OUT) 2>/dev/null; exit $$code; })
 	@$(BIN) seal $(PROTOCOL)
-	@$(BIN) run $(PROTOCOL) --out $(call quote,OUT)/run
+	@$(BIN) run $(PROTOCOL) --out $(call quote,OUT)/run $3
+endef
+
+capacity: build
+	$(call measure,capacity,$(if $(RUNNING),--budget=15m))
+
+compare: build
+	$(call measure,compare)
+
+regression: build
+	$(call measure,regression,,--require no_regression)
+
+sprint53: build
+	$(call measure,sprint53)
 	@$(if $(REAL),,printf '%s\n' '' 'That was a REHEARSAL on the simulated engine. To measure a real one:' \
 		'  make sprint53 URL=http://localhost:8000             your running engine: reuse defeated against allowed' \
 		'  make sprint53 URL=... URL_B=...                     two running engines' \

@@ -41,7 +41,7 @@ func TestDetectionAndRequests(t *testing.T) {
 	}{
 		{fakeVLLM(), "vllm|tiny|0.10.2|true|65536|16384||", `{` + standard + `,"ignore_eos":true,"repetition_penalty":1,"skip_special_tokens":false}`},
 		{fakeLlama(), "llamacpp|tiny|b1-3c585b3|||4096|2|", `{` + standard + `,"ignore_eos":true,"repeat_penalty":1}`},
-		{fakeOpenAI(), "openai|tiny||||||", `{` + standard + `}`},
+		{fakeOpenAI(), "openai|tiny||||||", `{` + standard + `,"ignore_eos":true,"skip_special_tokens":false}`},
 		{fakeOllama(), "ollama|tiny:latest|0.24.0|true||4096||false", `{"model":"tiny:latest","prompt":" a \"b\"\n","stream":true,"raw":true,` +
 			`"truncate":false,"shift":false,"keep_alive":"30m","options":{"num_predict":3,"repeat_penalty":1,` + sampling + `}}`},
 	} {
@@ -51,7 +51,7 @@ func TestDetectionAndRequests(t *testing.T) {
 			equal(t, pasted, describe(e.Serveline()), c.serveline)
 			equal(t, "port", fmt.Sprint("http://127.0.0.1:", e.Port()), root)
 			equal(t, "outcome", send(t, e, loadgen.Prompt{Text: " a \"b\"\n", MaxOutputTokens: 3}).Outcome, rows.OK)
-			sent := c.server.got(e.dialect.route)
+			sent := c.server.got(e.route())
 			var got, want any
 			must(t, json.Unmarshal([]byte(sent[len(sent)-1]), &got))
 			must(t, json.Unmarshal([]byte(c.request), &want))
@@ -133,7 +133,7 @@ func TestAGatewayIsTakenForWhatTheArmSays(t *testing.T) {
 	f := newFake(map[string]string{"/llm/v1/completions": captured("vllm/completions_details_warm"), "/llm/metrics": "envoy_up 1\n"})
 	e := boot(t, prereg.Arm{URL: f.serve(t) + "/llm/v1", Engine: "vllm", Model: "tiny", PrefixCache: "off"}, Options{})
 	equal(t, "reply", summary(send(t, e, ids(2, 3))), "ok length 64/3/48")
-	contains(t, f.got("/llm/v1/completions")[1], `"prompt":[1000,1001]`)
+	contains(t, f.got("/llm/v1/completions")[2], `"prompt":[1000,1001]`)
 	wantGate(t, e.ReadBack(), rows.GateUnavailable, false, "prefix_cache")
 	wantAlive(t, e)
 	if counters, err := e.Counters(t.Context()); counters != nil || err != nil {
@@ -225,6 +225,7 @@ func TestAHandleSendsTheSameBytes(t *testing.T) {
 func TestOneAttempt(t *testing.T) {
 	f := fakeVLLM()
 	e := boot(t, prereg.Arm{URL: f.serve(t)}, Options{})
+	trials := len(f.got("/v1/completions"))
 	f.handle("/v1/completions", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	equal(t, "on a reused connection that drops", send(t, e, ids(1, 1)).Outcome, rows.NoConnection)
 	f.handle("/v1/completions", http.RedirectHandler("/v1/completions", http.StatusTemporaryRedirect).ServeHTTP)
@@ -232,7 +233,7 @@ func TestOneAttempt(t *testing.T) {
 	f.page("/v1/completions", 400, captured("vllm/err_too_long_stream"))
 	reply := send(t, e, ids(1, 1))
 	contains(t, reply.Outcome+reply.Err.Error(), rows.HTTPStatus, "maximum context length", "!{")
-	equal(t, "requests", len(f.got("/v1/completions")), 3)
+	equal(t, "requests", len(f.got("/v1/completions"))-trials, 3)
 }
 
 func TestTheAnswersLengthBoundsTheReply(t *testing.T) {
@@ -266,7 +267,7 @@ func TestConnections(t *testing.T) {
 			time.Sleep(time.Second)
 			w.Header().Set("Server", server)
 			fmt.Fprint(w, body)
-			equal(t, "compression asked for", r.Header.Get("Accept-Encoding"), "")
+			equal(t, "compression asked for", r.Header.Get("Accept-Encoding"), "identity")
 		})
 		burst := func(n int) (newConnections int) {
 			before, start := dials.Load(), time.Now()

@@ -79,15 +79,25 @@ func checkChain(ctx context.Context, docs []*prereg.Document, o Options) error {
 }
 
 func confirmed(results []*Result, required []string) error {
+	var undecided error
 	for _, r := range results {
 		for _, v := range r.Certificate.Verdicts {
-			if v.Verdict != rows.Confirmed && slices.Contains(required, v.ID) {
-				return fault.Unconfirmed.Errorf("the rule %s is required, and reads %s", v.ID, v.Word())
+			switch err := fault.Unconfirmed.Errorf("the rule %s is required, and reads %s", v.ID, v.Word()); {
+			case v.Verdict == rows.Confirmed || !slices.Contains(required, v.ID):
+			case v.Verdict != rows.Undecided:
+				return err
+			case undecided == nil:
+				undecided = undecidedError{err}
 			}
 		}
 	}
-	return nil
+	return undecided
 }
+
+// undecidedError is ErrUndecided beside what it already is.
+type undecidedError struct{ error }
+
+func (e undecidedError) Unwrap() []error { return []error{e.error, ErrUndecided} }
 
 // ChainReceipt returns the receipt of the runs that Chain made, of planned in all.
 func ChainReceipt(results []*Result, planned int) string {

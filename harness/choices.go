@@ -60,6 +60,9 @@ type question interface {
 }
 
 func questionOf(p *prereg.Protocol) question {
+	if choice.Of(p).Load == choice.Users {
+		return usersQuestion{}
+	}
 	return map[choice.Question]question{choice.Knees: ladderQuestion{knees: true}, choice.HitRates: ladderQuestion{}, choice.Cells: cellQuestion{}}[choice.Of(p).Question]
 }
 

@@ -1,6 +1,8 @@
 package harness
 
 import (
+	"errors"
+
 	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/version"
 )
@@ -23,3 +25,6 @@ var (
 
 // ErrNewerRelease is found beside one of the kinds, when a run, seal or protocol needs a later release.
 var ErrNewerRelease = version.ErrNewer
+
+// ErrUndecided is found beside ErrUnconfirmed, when every required rule that was not confirmed is undecided.
+var ErrUndecided = errors.New("a required rule is undecided")

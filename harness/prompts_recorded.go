@@ -21,9 +21,9 @@ func promptsOf(slice *loadgen.Slice) promptSource {
 func (recordedPrompts) canBeTokenIDs() bool { return false }
 func (recordedPrompts) needsChat() bool     { return true }
 
-// assumedProbe allows for a template with tools. The estimate of the text is already on the high side of what tokenizers give.
+// assumedProbe allows for a template with tools, and for a small vocabulary.
 func (recordedPrompts) assumedProbe(bool) rows.Probe {
-	return rows.Probe{TokensPerWord: 1, Recorded: &rows.RecordedProbe{TokensPerEstimate: 1.25, TemplateTokens: 256}}
+	return rows.Probe{TokensPerWord: 1, Recorded: &rows.RecordedProbe{TokensPerEstimate: 1.5, TemplateTokens: 256}}
 }
 
 func (recordedPrompts) count(ctx context.Context, e *liveEngine) (err error) {

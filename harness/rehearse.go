@@ -3,7 +3,6 @@ package harness
 import (
 	"slices"
 
-	"github.com/pairsweep/pairsweep/internal/plan/choice"
 	"github.com/pairsweep/pairsweep/internal/plan/templates"
 	"github.com/pairsweep/pairsweep/prereg"
 )
@@ -30,7 +29,7 @@ func (p *preparedProtocol) simulated() bool {
 // under a minute. It has no seal, so a rehearsal is never one of the seal's attempts.
 func rehearsalOf(doc *prereg.Document) (*prereg.Document, error) {
 	p := doc.Protocol
-	text, err := templates.Rehearsal(p.Bench, choice.Of(&p).Prompts == choice.TraceBlocks)
+	text, err := templates.Rehearsal(&p)
 	if err != nil {
 		return nil, err
 	}
@@ -41,12 +40,15 @@ func rehearsalOf(doc *prereg.Document) (*prereg.Document, error) {
 	arms := make([]prereg.Arm, len(p.Arms))
 	for i, arm := range p.Arms {
 		arms[i] = stand.Protocol.Arms[min(i, len(stand.Protocol.Arms)-1)]
-		arms[i].Name, arms[i].PrefixCache = arm.Name, arm.PrefixCache
+		arms[i].Name, arms[i].PrefixCache, arms[i].KeepReuse = arm.Name, arm.PrefixCache, arm.KeepReuse
 	}
 	settings := []prereg.Setting{
 		{Path: "name", Value: p.Name}, {Path: "claim", Value: p.Claim}, {Path: "seed", Value: p.Seed},
 		{Path: "rules", Value: append([]prereg.Rule{}, p.Rules...)}, {Path: "writeup", Value: p.Writeup},
 		{Path: "sweep.pairs", Value: min(p.Sweep.Pairs, stand.Protocol.Sweep.Pairs)},
+	}
+	if p.SameAnswers != nil {
+		settings = append(settings, prereg.Setting{Path: "same_answers", Value: p.SameAnswers})
 	}
 	return stand.With(append(settings, questionOf(&p).rehearsal(p, arms)...)...)
 }

@@ -31,6 +31,8 @@ type Options struct {
 	Rehearse bool
 	// Require names rules that must be confirmed. A finished run in which one is not returns an error.
 	Require []string
+	// Candidate, if set, is the image or the URL of the arm that is marked candidate, in place of the protocol's.
+	Candidate string
 	// Sign, if set, signs the checksums.
 	Sign func(data []byte) (signature []byte, err error)
 }
@@ -95,6 +97,9 @@ func runOne(ctx context.Context, doc *prereg.Document, o Options) (*Result, erro
 	r := &runner{opts: o, warmed: map[int]rows.Probe{}}
 	r.rehearsal.Store(slices.ContainsFunc(amended.Protocol.Arms, isSim))
 	if r.prepared, err = prepare(ctx, amended, Env{Progress: r.tell, Program: o.Program, Dial: o.Dial}); err != nil {
+		return nil, err
+	}
+	if err := r.prepared.setCandidate(o); err != nil {
 		return nil, err
 	}
 	ctx = retry.With(ctx, r.prepared.retries)

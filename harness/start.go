@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 )
 
 func (r *runner) openJournal() (err error) {
-	r.journal, err = rows.Open(r.opts.Out, r.opts.Resume, append(r.prepared.doc.Secrets(), os.Getenv("HF_TOKEN"))...)
+	r.journal, err = rows.Open(r.opts.Out, r.opts.Resume, slices.Concat(r.prepared.doc.Secrets(), r.prepared.candidateSecrets(), []string{os.Getenv("HF_TOKEN")})...)
 	return err
 }
 
@@ -60,7 +61,7 @@ func (r *runner) newStart() rows.Start {
 		ProtocolSHA256: r.registration.ProtocolSHA256, TraceSHA256: r.prepared.prompts.digest(),
 		SealSHA256: r.registration.SealSHA256, Amendments: len(r.registration.Amendments), Rehearsal: r.rehearsal.Load(),
 		ToolVersion: info.Version, GitRev: info.Revision, GitDirty: info.Dirty,
-		HostKind: runtime.GOOS + "-" + runtime.GOARCH, Attempts: []rows.Attempt{},
+		HostKind: runtime.GOOS + "-" + runtime.GOARCH, Processor: rows.Text(processorName()), Attempts: []rows.Attempt{},
 	}
 	if r.public.Gates.GPU != nil {
 		start.HostKind += "-gpu"
@@ -107,4 +108,15 @@ func asBegun(doc *prereg.Document, out string) (*prereg.Document, error) {
 		return doc, nil
 	}
 	return doc.With(prereg.Setting{Path: "method", Value: starts[0].Method})
+}
+
+// processorName is empty where the system does not tell it.
+func processorName() string {
+	info, _ := os.ReadFile("/proc/cpuinfo")
+	for line := range strings.Lines(string(info)) {
+		if key, name, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "model name" {
+			return strings.TrimSpace(name)
+		}
+	}
+	return ""
 }

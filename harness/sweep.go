@@ -83,6 +83,9 @@ func (r *runner) onBoot(ctx context.Context, pair, index int) (err error) {
 	if boot.Answers, err = r.askAnswers(ctx, e); err != nil {
 		return withLog(err, e)
 	}
+	if pair == 1 {
+		boot.HitCurve = e.hitCurve(r.work, r.public.Seed)
+	}
 	boot.Seq, boot.Pair, boot.Retries = r.bootSeq, pair, r.prepared.retries.Take()
 	if boot.Serveline.Simulated {
 		r.rehearsal.Store(true)

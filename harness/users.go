@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/workload/users"
@@ -33,9 +34,32 @@ func (usersLoad) take(ctx context.Context, r *runner, e *liveEngine, step judge.
 	return o, err
 }
 
+// usersQuestion asks for knees in users.
+type usersQuestion struct{ ladderQuestion }
+
+func (usersQuestion) planner(p *pilot) planner { return &usersPlanner{pilot: p} }
+
+// expectedTime takes each knee to be near start_users.
+func (usersQuestion) expectedTime(p *preparedProtocol, w *loadgen.Workload, boot time.Duration) time.Duration {
+	const pointsEach, replyS = 3.5, 1
+	sweep := p.protocol.Sweep
+	point, turns := w.UsersPoint(sweep.StartUsers, sweep)
+	seconds := point.SettleMs/1000 + (w.Script().Summary().MeanThinkS+replyS)*float64(turns)/float64(sweep.StartUsers)
+	return time.Duration(len(p.protocol.Arms)*sweep.Pairs) * (boot + time.Duration(pointsEach*seconds*float64(time.Second)))
+}
+
+// hitCurve is nil unless the load is users, and the engine has one cache of a known size that keeps all that it can.
+func (e *liveEngine) hitCurve(w *loadgen.Workload, seed uint64) *rows.HitCurve {
+	line := e.engine.Serveline()
+	if w.Script() == nil || !reuses(e.arm, line) || line.CapacityTokens == nil || e.arm.Fleet != nil || e.arm.KeepReuse != nil {
+		return nil
+	}
+	return w.HitCurve(seed, e.probe, max(orZero(line.BlockSize), orZero(line.CacheStep), 1), *line.CapacityTokens)
+}
+
 // planUsers makes a plan one of users, and returns what its point is judged by.
 func planUsers(plan *loadgen.Plan, p *prereg.Protocol, count, schedule int) (point rows.UsersPoint, turns int) {
-	point, turns = plan.Workload.UsersPoint(count, p.Sweep.Settle)
+	point, turns = plan.Workload.UsersPoint(count, p.Sweep)
 	plan.Users, plan.Observe = &loadgen.Users{Count: count, Seed: p.Seed, Schedule: schedule}, users.GoOn(point, turns)
 	return point, turns
 }

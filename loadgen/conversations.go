@@ -2,6 +2,7 @@ package loadgen
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -9,8 +10,10 @@ import (
 	"time"
 
 	"github.com/pairsweep/pairsweep/internal/workload/messages"
+	"github.com/pairsweep/pairsweep/internal/workload/oracle"
 	"github.com/pairsweep/pairsweep/internal/workload/trace"
 	"github.com/pairsweep/pairsweep/internal/workload/users"
+	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
@@ -81,9 +84,34 @@ func (w *Workload) Script() *users.Script {
 	return w.audience.script
 }
 
-// UsersPoint returns the plan of a point of this many users, and the turns that it scores. A settle of 0 is two mean think times.
-func (w *Workload) UsersPoint(count int, settle time.Duration) (point rows.UsersPoint, turns int) {
-	return users.PointOf(*w.summary.Users, count, settle), users.ScoredTurns(w.Len(), count)
+// UsersPoint returns the plan of a point of this many users, and the turns that it scores.
+func (w *Workload) UsersPoint(count int, sweep prereg.Sweep) (point rows.UsersPoint, turns int) {
+	return users.PointOf(*w.summary.Users, count, sweep.Settle), users.ScoredTurns(cmp.Or(sweep.Turns, w.Len()), count)
+}
+
+// HitCurve is the oracle's hit rate against the number of users, in a cache that evicts as vLLM's does. It is nil for a trace with no blocks.
+func (w *Workload) HitCurve(seed uint64, probe rows.Probe, stepTokens, capacityTokens int) *rows.HitCurve {
+	o := oracle.UsersOptions{
+		BlockTokens: w.spec.BlockTokens, TokenScale: probe.TokensPerWord, CapacityTokens: capacityTokens, Step: stepTokens, Seed: seed,
+		Think: w.spec.Think, MaxThink: w.spec.MaxThink, Reply: time.Duration(probe.IdleRequestMs * float64(time.Millisecond)),
+	}
+	if probe.Recorded != nil {
+		o.TokenScale = probe.Recorded.TokensPerEstimate
+	}
+	served := *w.slice.trace
+	served.Requests = slices.Clone(served.Requests)
+	for _, it := range w.items {
+		served.Requests[it.request].OutputTokens = it.output
+	}
+	predicted := oracle.HitsByUsers(&served, o)
+	if len(predicted.Points) == 0 {
+		return nil
+	}
+	curve := &rows.HitCurve{Cliff: predicted.Cliff}
+	for _, p := range predicted.Points {
+		curve.Users, curve.HitRates = append(curve.Users, p.Users), append(curve.HitRates, p.HitRate)
+	}
+	return curve
 }
 
 // PlannedForUser returns the row of a user's turn before it is sent, but for its index and its times.

@@ -209,6 +209,8 @@ type Sweep struct {
 	// StartUsers and MaxUsers are start_qps and max_qps for a load of users. Left out, they are 8, and 64 times the start.
 	StartUsers int `yaml:"start_users,omitempty"`
 	MaxUsers   int `yaml:"max_users,omitempty"`
+	// Turns is how many a point of users scores, and at least two for each user. Left out, it is the slice's requests times its repeats.
+	Turns int `yaml:"turns,omitempty"`
 	// Settle is how long a point of users runs unscored, once every user is under way. Left out, it is two mean think times.
 	Settle time.Duration `yaml:"settle,omitempty"`
 	// Precision ends the run before its last pair, once the ratio is known to within this share.

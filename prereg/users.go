@@ -28,7 +28,7 @@ func (p *Protocol) resolveUsers(c *checker) {
 	}
 	if w.Load != LoadUsers {
 		for _, key := range []string{
-			"workload.history", "workload.think", "workload.max_think", "workload.conversation_header", "sweep.start_users", "sweep.max_users", "sweep.settle",
+			"workload.history", "workload.think", "workload.max_think", "workload.conversation_header", "sweep.start_users", "sweep.max_users", "sweep.settle", "sweep.turns",
 		} {
 			c.want(!c.stated(key), key, "needs workload.load: users")
 		}
@@ -46,6 +46,7 @@ func (p *Protocol) resolveUsers(c *checker) {
 		c.header("workload.conversation_header", w.ConversationHeader)
 	}
 	c.want(s.Settle >= 0, "sweep.settle", "must not be negative")
+	c.between("sweep.turns", float64(s.Turns), 0, maxPointRequests/2)
 	if c.doc == nil {
 		return
 	}

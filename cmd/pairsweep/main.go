@@ -45,7 +45,16 @@ func execute() int {
 	if err != nil {
 		printError(err)
 	}
+	if chosen, ok := errors.AsType[chosenExit](err); ok {
+		return chosen.code
+	}
 	return int(fault.KindOf(err))
+}
+
+// chosenExit is an error whose exit code the user has chosen.
+type chosenExit struct {
+	error
+	code int
 }
 
 // printError turns to the terminal if standard error has no reader left, as when

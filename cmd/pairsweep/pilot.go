@@ -92,8 +92,14 @@ func printSizing(w io.Writer, s *harness.Sizing) {
 		fmt.Fprintf(w, "The run will take about %s, %s.\n", report.Duration(s.Expected), cellsAssumption)
 		return
 	}
-	fmt.Fprintf(w, "%s%s: %d pairs; %d requests a point at %d tokens a block; TTFT p%g within %s.\n", report.Label(s.Rehearsal), plain.Line(s.Document.Path),
-		p.Sweep.Pairs, p.Workload.Requests*p.Workload.Repeats, p.Workload.BlockTokens, p.SLO.Percentile, p.SLO.TTFT)
+	point, users := fmt.Sprint(p.Workload.Requests*p.Workload.Repeats, " requests a point"), p.Workload.Load == prereg.LoadUsers
+	if users {
+		point = fmt.Sprint(p.Sweep.Turns, " scored turns a point")
+	}
+	if p.Workload.BlockTokens > 0 {
+		point += fmt.Sprintf(" at %d tokens a block", p.Workload.BlockTokens)
+	}
+	fmt.Fprintf(w, "%s%s: %d pairs; %s; TTFT p%g within %s.\n", report.Label(s.Rehearsal), plain.Line(s.Document.Path), p.Sweep.Pairs, point, p.SLO.Percentile, p.SLO.TTFT)
 	fmt.Fprintf(w, "The run will take about %s for some %d points. The budget is %s, of which the pilot used %s.\n",
 		report.Duration(s.Expected), s.Points, report.Duration(s.Budget), report.Duration(s.Spent))
 	if s.Detectable != nil {
@@ -102,13 +108,14 @@ func printSizing(w io.Writer, s *harness.Sizing) {
 			assuming = fmt.Sprintf(", if an engine's speed varies by %g%% from boot to boot", 100*sizing.BootNoise)
 		}
 		fmt.Fprintf(w, "Expect an interval of about +-%.1f%%. It can detect an effect of about %.1f%%, four times in five%s.\n", 100**s.HalfWidth, 100*(*s.Detectable-1), assuming)
-	} else if p.Bench == prereg.BenchSweep {
+	} else if p.Bench == prereg.BenchSweep && len(p.Arms) > 1 && !users {
 		fmt.Fprintln(w, "What it can detect is not forecast: that takes three pairs, and a search that finds both knees.")
 	}
 	for _, note := range s.Notes {
 		fmt.Fprintln(w, plain.Line(note))
 	}
 	switch {
+	case users || len(p.Arms) != 2:
 	case s.Predicted == nil:
 		fmt.Fprintln(w, "The oracle has no model of this engine's cache, and predicts no effect size.")
 	case *s.Predicted == 1:

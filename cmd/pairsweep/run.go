@@ -23,6 +23,7 @@ func newRunCmd() *cobra.Command {
 	var o harness.Options
 	var key string
 	var asJSON bool
+	var undecidedExit int
 	cmd := &cobra.Command{
 		Use:   "run PROTOCOL... --out DIR",
 		Short: "Run a protocol, and write its rows and certificate",
@@ -33,6 +34,9 @@ The first Ctrl-C removes the engines and seals what exists. The second exits at 
 		Example: "  pairsweep run p.yaml --rehearse --out run",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if undecidedExit < 0 || undecidedExit > 125 {
+				return fault.BadInput.Errorf("--undecided-exit must be from 0 to 125")
+			}
 			docs := make([]*prereg.Document, len(args))
 			for i, path := range args {
 				var err error
@@ -63,6 +67,9 @@ The first Ctrl-C removes the engines and seals what exists. The second exits at 
 			if resumable(results, len(docs)) {
 				err = fmt.Errorf("%w\nTo go on: %s", err, resumeCommand(os.Args))
 			}
+			if errors.Is(err, harness.ErrUndecided) && printErr == nil {
+				return chosenExit{err, undecidedExit}
+			}
 			return errors.Join(err, printErr)
 		},
 	}
@@ -71,6 +78,8 @@ The first Ctrl-C removes the engines and seals what exists. The second exits at 
 	f.BoolVar(&o.Resume, "resume", false, "go on with the run in the folder, or begin it if there is none")
 	f.BoolVar(&o.Rehearse, "rehearse", false, "use the simulated engine and a generated trace")
 	f.StringArrayVar(&o.Require, "require", nil, "exit with 5 unless this `RULE` is confirmed; may be repeated")
+	f.IntVar(&undecidedExit, "undecided-exit", int(fault.Unconfirmed), "the exit `CODE` when a required rule is undecided, and none is refuted or void")
+	f.StringVar(&o.Candidate, "candidate", "", "another `IMAGE` or URL for the arm that is marked candidate")
 	f.StringVar(&key, "key", "", "sign the result with this SSH key; a .pub file picks it from the agent")
 	f.BoolVar(&asJSON, "json", false, "print the certificate in place of the tables")
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))

@@ -31,7 +31,8 @@ func concludeTraffic(f facts) {
 		for _, a := range arms {
 			names = append(names, a.Name)
 		}
-		addFlag(&c.Flags, true, id, append(quotedBy(id, f, arms[0]), "arms", strings.Join(names, " and "))...)
+		values := append(quotedBy(id, f, arms[0]), "arms", strings.Join(names, " and "))
+		addFlag(&c.Flags, true, id, values...)
 	}
 	work := unequalWork(f)
 	addFlag(&c.Flags, work != nil, "work_differs", work...)

@@ -104,7 +104,7 @@ func (s *stream) event() (over bool) {
 // generated notes an event's bytes of output, be it text or reasoning, and its finish reason.
 func (s *stream) generated(textBytes int, finish string) {
 	if s.shown.add(textBytes); textBytes > 0 {
-		s.pace.token(s.now, s.latest.Earliest)
+		s.pace.token(s.now, s.latest.Empty)
 	} else {
 		s.pace.blank(s.now, finish != "")
 	}

@@ -161,17 +161,21 @@ func (p *paced) Read(b []byte) (int, error) {
 func TestTimes(t *testing.T) {
 	role, _, _ := strings.Cut(captured(t, "vllm/chat_details_warm"), "\n\n")
 	thought := `data: {"choices":[{"delta":{"reasoning":"h","reasoning_content":"h"},"finish_reason":null}]}` + "\n\n"
+	call := `data: {"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":"{"}}]},"finish_reason":null}]}` + "\n\n"
 	for _, c := range []struct {
 		name       string
 		parts      paced
 		format     Format
 		first, end int
 	}{
-		{"an empty first chunk", paced{empty, token, token, finish, usage, done}, Events, 2, 6},
-		{"a role first", paced{role + "\n\n", ": ping\n\n", token, finish}, Events, 3, 4},
-		{"an empty answer", paced{empty, finish, usage}, Events, 2, 3},
-		{"half a token", paced{token[:20], token[20:], finish}, Events, 2, 3},
-		{"reasoning", paced{thought, thought, token, finish}, Events, 1, 4},
+		{"an empty first chunk", paced{empty, token, token, finish, usage, done}, Events, 2, 3},
+		{"pings and a late finish", paced{token, token, ": ping\n\n", empty, empty, finish, done}, Events, 1, 2},
+		{"a tool call", paced{role + "\n\n", call, call, finish}, Events, 2, 3},
+		{"Ollama's chat", paced{`{"message":{"role":"assistant","content":""},"done":false}` + "\n", `{"message":{"content":"h"},"done":false}` + "\n", lastLine}, Lines, 2, 2},
+		{"a role first", paced{role + "\n\n", ": ping\n\n", token, finish}, Events, 3, 3},
+		{"an empty answer", paced{empty, finish, usage}, Events, 2, 2},
+		{"half a token", paced{token[:20], token[20:], finish}, Events, 2, 2},
+		{"reasoning", paced{thought, thought, token, finish}, Events, 1, 3},
 		{"an empty line first", paced{`{"response":"","done":false}` + "\n", line, lastLine}, Lines, 2, 3},
 		{"thinking", paced{`{"thinking":"h","done":false}` + "\n", line, lastLine}, Lines, 1, 3},
 	} {

@@ -14,6 +14,9 @@ import (
 type Arrival struct {
 	// None of them arrived before Earliest, and all had by Latest.
 	Earliest, Latest time.Time
+	// Empty is a time at which the socket surely held none of them. It is Earliest, unless they
+	// gathered: a socket looks empty to the poller while it does, so Earliest then holds only for the last of them.
+	Empty time.Time
 	// Stamped is set when Latest is the kernel's time for the last bytes that the socket held.
 	Stamped bool
 	// Backlog is the bytes read since the socket was last empty, these included.
@@ -37,6 +40,8 @@ type Conn struct {
 	emptyAt time.Time
 	// lowWater is how many bytes the kernel gathers before it wakes a reader, or 0 for any.
 	lowWater int
+	// gathered is set if it has done so since emptyAt.
+	gathered bool
 	// ownDeadline is set once the read deadline has been used to end a gathering.
 	ownDeadline bool
 }
@@ -86,7 +91,7 @@ func (c *Conn) receive(p []byte) (int, error) {
 	quietAt, before := c.poller.quietAt(c.fd), time.Now()
 	n, stamp, err := receive(c.fd, p)
 	if errors.Is(err, syscall.EAGAIN) {
-		c.emptyAt, c.last.More = before, false
+		c.emptyAt, c.last.More, c.gathered = before, false, false
 		if !c.exchange.gatherTimedOut {
 			c.gather(c.exchange.gatherBytes)
 		}
@@ -109,6 +114,9 @@ func (c *Conn) receive(p []byte) (int, error) {
 	if got.Earliest.After(got.Latest) { // a packet is stamped just before it is queued
 		got.Earliest = got.Latest
 	}
+	if got.Empty = got.Earliest; c.gathered {
+		got.Empty = c.emptyAt
+	}
 	if !got.More {
 		c.emptyAt = before
 	}
@@ -130,7 +138,7 @@ func (c *Conn) gather(bytes int) {
 	}
 	var deadline time.Time
 	if c.lowWater = bytes; bytes > 0 {
-		deadline, c.ownDeadline = time.Now().Add(MaxGather), true
+		deadline, c.ownDeadline, c.gathered = time.Now().Add(MaxGather), true, true
 	}
 	_ = c.SetReadDeadline(deadline)
 	_ = c.raw.Control(func(fd uintptr) {

@@ -11,11 +11,13 @@ import (
 	"slices"
 	"strings"
 	"text/template"
+	"time"
 
 	"github.com/google/shlex"
 	"gopkg.in/yaml.v3"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/plan/choice"
 	"github.com/pairsweep/pairsweep/internal/workload/trace"
 	"github.com/pairsweep/pairsweep/prereg"
 )
@@ -24,7 +26,9 @@ import (
 var files embed.FS
 
 // Names lists the templates.
-func Names() []string { return []string{"sprint53", "hit-rate", "shared-prompt", "a-a"} }
+func Names() []string {
+	return []string{"capacity", "compare", "regression", "users", "sprint53", "hit-price", "hit-rate", "shared-prompt", "a-a"}
+}
 
 // Options are what the user said of their engines. With no URL and no Model the
 // protocol uses the simulated engine.
@@ -35,6 +39,16 @@ type Options struct {
 	CapacityTokens int
 	// Card requires a GPU, and records its settings.
 	Card bool
+	// Variants are each NAME=ARGS or NAME=URL. ImageB is the candidate of a regression gate.
+	Variants []string
+	ImageB   string
+	// HeadersEnv, CAFile and Route are for a gateway.
+	HeadersEnv    map[string]string
+	CAFile, Route string
+	// TTFT and TPOT are the SLO. Think and MaxThink are for Users, which makes any sweep one of users.
+	TTFT, TPOT, Think, MaxThink time.Duration
+	Users                       bool
+	PricePerHourUSD             float64
 }
 
 // usualCapacity is the simulated engine's cache. It is small enough to fill, so that eviction is part of what is measured.
@@ -51,7 +65,9 @@ func imageOf(engine string) string {
 type view struct {
 	Options
 	Simulated, Booted bool
-	Arms              []prereg.Arm
+	// SameAnswers is set where the arms are meant to be one model.
+	SameAnswers bool
+	Arms        []prereg.Arm
 }
 
 // Render returns the protocol of a template.
@@ -73,55 +89,35 @@ func Render(name string, o Options) ([]byte, error) {
 }
 
 // Rehearsal returns the simulated form of a kind of run.
-func Rehearsal(bench string, onTrace bool) ([]byte, error) {
+func Rehearsal(p *prereg.Protocol) ([]byte, error) {
+	bench, chosen := p.Bench, choice.Of(p)
 	if bench == prereg.BenchSweep {
 		bench = "sprint53"
 	}
-	o := Options{Engine: "sim"}
-	if onTrace {
+	o := Options{Engine: "sim", Users: chosen.Load == choice.Users}
+	if chosen.Prompts == choice.TraceBlocks {
 		o.Trace = "builtin:synthetic"
 	}
 	return Render(bench, o)
 }
 
 func newView(name string, o Options) (view, error) {
-	if name == prereg.BenchSharedPrompt {
+	if o.Users = o.Users || name == "users"; o.Users && slices.Contains([]string{"hit-rate", "hit-price", prereg.BenchSharedPrompt}, name) {
+		return view{}, fmt.Errorf("%s has no load of users", name)
+	} else if name == prereg.BenchSharedPrompt {
 		return sharedView(o)
 	}
-	v := view{Options: o, Simulated: o.URL == "" && (o.Model == "" || o.Engine == "sim")}
-	v.Booted = o.URL == "" && !v.Simulated
-	switch {
-	case o.URLB != "" && o.URL == "":
-		return v, errors.New("a second URL needs a first")
-	case o.URLB != "" && name != "sprint53":
-		return v, fmt.Errorf("%s measures one engine, and takes no second URL", name)
-	case o.URL != "" && (o.Args != "" || o.Image != ""):
-		return v, errors.New("arguments and an image cannot reach an engine that is already running: set them where you start it")
-	case v.Simulated && (o.Image != "" || o.Engine != "" && o.Engine != "sim"):
-		return v, errors.New("name a model to boot, or the URL of a running engine")
-	case o.CapacityTokens < 0:
-		return v, errors.New("the capacity must be a number of tokens above zero")
+	running := o.URL != "" || o.variantsAreURLs()
+	v := view{Options: o, Simulated: !running && (o.Model == "" || o.Engine == "sim")}
+	v.Booted = !running && !v.Simulated
+	err := v.check(name)
+	if err == nil {
+		v.Arms, err = v.arms(name)
 	}
-	base, err := v.arm()
 	if err != nil {
 		return v, err
 	}
-	variant := func(name, cache string) prereg.Arm {
-		a := base
-		a.Name, a.PrefixCache = name, cache
-		return a
-	}
-	switch {
-	case name == "a-a":
-		v.Arms = []prereg.Arm{variant("first", ""), variant("second", "")}
-	case o.URLB != "":
-		v.Arms = []prereg.Arm{variant("a", ""), variant("b", "")}
-		v.Arms[1].URL = o.URLB
-	case o.URL != "" || base.Engine == "ollama":
-		v.Arms = []prereg.Arm{variant("defeated", prereg.CacheDefeated), variant("allowed", prereg.CacheOn)}
-	default:
-		v.Arms = []prereg.Arm{variant("apc_off", prereg.CacheOff), variant("apc_on", prereg.CacheOn)}
-	}
+	v.SameAnswers = !v.Simulated && (name == "compare" || name == "regression" || (name == "sprint53" || name == "users") && o.URLB == "")
 	switch {
 	case o.Trace == "" && v.Simulated:
 		v.Trace = "builtin:synthetic"
@@ -131,6 +127,68 @@ func newView(name string, o Options) (view, error) {
 		v.Trace, err = located(o.Trace)
 	}
 	return v, err
+}
+
+func (v view) check(name string) error {
+	switch {
+	case v.URLB != "" && v.URL == "":
+		return errors.New("a second URL needs a first")
+	case v.URLB != "" && !slices.Contains([]string{"sprint53", "users", "regression", "compare"}, name):
+		return fmt.Errorf("%s measures one engine, and takes no second URL", name)
+	case len(v.Variants) > 0 && (v.URLB != "" || name != "compare" && name != "users"):
+		return errors.New("variants are for compare and users, and take the place of a second URL")
+	case v.ImageB != "" && (name != "regression" || !v.Booted):
+		return errors.New("a second image is the candidate of regression, and needs a model to boot")
+	case v.URL != "" && (v.Args != "" || v.Image != ""):
+		return errors.New("arguments and an image cannot reach an engine that is already running: set them where you start it")
+	case v.Simulated && (v.Image != "" || v.Engine != "" && v.Engine != "sim"):
+		return errors.New("name a model to boot, or the URL of a running engine")
+	case v.CapacityTokens < 0:
+		return errors.New("the capacity must be a number of tokens above zero")
+	case min(v.TTFT, v.TPOT, v.Think, v.MaxThink) < 0 || v.PricePerHourUSD < 0:
+		return errors.New("a time or a price must be above zero")
+	case v.Think+v.MaxThink > 0 && !v.Users:
+		return errors.New("think times are for a load of users")
+	}
+	return nil
+}
+
+func (v view) arms(name string) ([]prereg.Arm, error) {
+	if name == "compare" && v.Simulated && len(v.Variants) == 0 {
+		v.Variants = []string{"usual=", "slower=--speed=0.7", "faster=--speed=1.3"}
+	}
+	if len(v.Variants) > 0 || name == "compare" && v.URLB == "" {
+		return v.variantArms()
+	}
+	base, err := v.arm()
+	variant := func(name, cache string) prereg.Arm {
+		a := base
+		a.Name, a.PrefixCache = name, cache
+		return a
+	}
+	var arms []prereg.Arm
+	switch {
+	case name == "capacity":
+		arms = []prereg.Arm{variant(cmp.Or(base.Engine, "engine"), "")}
+	case name == "a-a":
+		arms = []prereg.Arm{variant("first", ""), variant("second", "")}
+	case name == "hit-price":
+		for i, kept := range []string{"none", "half", "all"} {
+			arms = append(arms, variant(kept, prereg.CacheOn))
+			arms[i].KeepReuse = new(float64(i) / 2)
+		}
+	case name == "regression":
+		arms = []prereg.Arm{variant("baseline", ""), variant("candidate", "")}
+		arms[1].Candidate, arms[1].URL, arms[1].Image = true, cmp.Or(v.URLB, v.URL), cmp.Or(v.ImageB, base.Image)
+	case v.URLB != "":
+		arms = []prereg.Arm{variant("a", ""), variant("b", "")}
+		arms[1].URL = v.URLB
+	case v.URL != "" || base.Engine == "ollama":
+		arms = []prereg.Arm{variant("defeated", prereg.CacheDefeated), variant("allowed", prereg.CacheOn)}
+	default:
+		arms = []prereg.Arm{variant("apc_off", prereg.CacheOff), variant("apc_on", prereg.CacheOn)}
+	}
+	return arms, err
 }
 
 // located makes a trace's path absolute, since the protocol may be saved in any folder.
@@ -147,11 +205,13 @@ func (v view) arm() (prereg.Arm, error) {
 	if err != nil {
 		return prereg.Arm{}, fmt.Errorf("the engine's arguments: %w", err)
 	}
-	a := prereg.Arm{Engine: v.Engine, Model: v.Model, APIKeyEnv: v.APIKeyEnv, CapacityTokens: v.CapacityTokens}
+	a := prereg.Arm{Engine: v.Engine, Model: v.Model, APIKeyEnv: v.APIKeyEnv, HeadersEnv: v.HeadersEnv, CapacityTokens: v.CapacityTokens}
 	switch {
 	case v.URL != "":
-		a.URL = v.URL
-		return a, nil
+		if a.URL = v.URL; v.CAFile != "" {
+			a.CAFile, err = filepath.Abs(v.CAFile)
+		}
+		return a, err
 	case v.Simulated:
 		a.Engine, a.CapacityTokens = "sim", cmp.Or(v.CapacityTokens, usualCapacity)
 		a.Args = append([]string{"--prefill-tps=32000", "--decode-tps=1000"}, args...)

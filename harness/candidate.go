@@ -1,0 +1,48 @@
+package harness
+
+import (
+	"net/url"
+	"slices"
+
+	"github.com/pairsweep/pairsweep/engines"
+	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/plan/templates"
+	"github.com/pairsweep/pairsweep/internal/privacy"
+	"github.com/pairsweep/pairsweep/prereg"
+)
+
+// setCandidate gives the candidate arm this run's build. The seal allows that, and the rows say what was found there.
+func (p *preparedProtocol) setCandidate(o Options) error {
+	if o.Candidate == "" || o.Rehearse {
+		return nil
+	}
+	i := slices.IndexFunc(p.protocol.Arms, func(a prereg.Arm) bool { return a.Candidate })
+	if i < 0 {
+		return fault.BadInput.Errorf("a candidate was given, and no arm has candidate: true; `pairsweep init regression` writes a protocol that has one")
+	}
+	switch arm := &p.protocol.Arms[i]; {
+	case !arm.Booted():
+		arm.URL = templates.WithScheme(o.Candidate)
+	case arm.Image != "":
+		arm.Image = o.Candidate
+	default:
+		return fault.BadInput.Errorf("%s has neither an image nor a url to replace: put the new build where its command is", arm.Name)
+	}
+	if key, err := engines.Validate(p.protocol.Arms[i]); err != nil {
+		return fault.BadInput.Errorf("the candidate's %s: %w", key, err)
+	}
+	return nil
+}
+
+// candidateSecrets are the private parts of a candidate's URL, which the protocol may not have.
+func (p *preparedProtocol) candidateSecrets() (secrets []string) {
+	for _, arm := range p.protocol.Arms {
+		if u, err := url.Parse(arm.URL); err == nil && arm.Candidate && !arm.Booted() {
+			password, _ := u.User.Password()
+			if secrets = append(secrets, password, u.User.Username(), u.RawQuery); !privacy.Local(u.Hostname()) {
+				secrets = append(secrets, u.Hostname())
+			}
+		}
+	}
+	return slices.DeleteFunc(secrets, privacy.Ordinary)
+}
