@@ -109,7 +109,7 @@ func TestRealFleetThroughARestartAndPrometheus(t *testing.T) {
 	stored := prometheus(t, append(fleet.Routers, fleet.Servers...)...)
 	agree := func(since time.Time) rows.Fleet {
 		time.Sleep(2 * time.Second) // for a scrape after the last request
-		return sure(source.Agree(t.Context(), source.Inputs{Query: source.Query{URL: stored, Match: `job="fleet"`, Window: time.Since(since), End: time.Now()}}))
+		return sure(source.Agree(t.Context(), source.Inputs{Query: source.Query{URL: stored, Match: `job="fleet"`, Window: time.Since(since), End: time.Now()}})).Fleet
 	}
 	began, idle := time.Now(), served()
 	time.Sleep(2 * time.Second)

@@ -13,7 +13,7 @@ type FleetCounters struct {
 type Scrape struct {
 	// Name is a label such as "server2" or "pod-1f3a9c02". It says nothing of the host.
 	Name string `json:"name"`
-	// Role is "prefill" or "decode" where the two are served apart.
+	// Role is "prefill", "decode" or "encode" where those are served apart.
 	Role string `json:"role,omitempty"`
 	// Totals are its counters since it started. They are nil when it did not answer.
 	Totals map[string]float64 `json:"totals"`

@@ -2,20 +2,25 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/fleet"
 	"github.com/pairsweep/pairsweep/internal/fleet/source"
 	"github.com/pairsweep/pairsweep/internal/render/report"
 	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
 )
 
 func newAgreeCmd() *cobra.Command {
 	var in source.Inputs
 	var pods prereg.Pods
-	var asJSON bool
+	var out agreeOutput
+	limits := fleet.DefaultLimits()
 	cmd := &cobra.Command{
 		Use:   "agree",
 		Short: "Compare an llm-d router's predicted reuse with what the servers delivered",
@@ -26,7 +31,9 @@ window. The window comes from one of:
   saved scrapes    --before FILE --after FILE, repeated for each endpoint
   Prometheus       --prometheus URL [--match 'namespace="llm"']
 
---predictions and --responses join two files by request id, alone or beside a window.`,
+--predictions and --responses join two files by request id, alone or beside a window.
+--every divides a live or stored window into steps, and --html charts them.
+--require-agreement makes it an alert: it exits with 5 unless the verdict is "agrees".`,
 		Example: "  pairsweep agree --before before.txt --after after.txt --tokenizer vllm --block-size 16",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -38,14 +45,11 @@ window. The window comes from one of:
 			} else if in.Query.URL == "" {
 				return fault.BadInput.Errorf("only Prometheus can be asked for a past window: give --prometheus, or leave out --end")
 			}
-			f, err := source.Agree(cmd.Context(), in)
-			if err != nil {
-				return err
-			} else if asJSON {
-				return printJSON(cmd.OutOrStdout(), f)
+			if cmd.Flags().Changed("every") && in.Query.Every == 0 {
+				return fault.BadInput.Errorf("--every must be above zero")
 			}
-			_, err = fmt.Fprint(cmd.OutOrStdout(), report.Fleet(f))
-			return err
+			in.Limits, in.OneStep = &limits, out.page != "" && (in.Predictions == "" || len(in.Before)+len(in.Fleet.Routers) > 0 || in.Query.URL != "")
+			return out.agree(cmd, in)
 		},
 	}
 	f, spec := cmd.Flags(), &in.Fleet
@@ -62,7 +66,7 @@ window. The window comes from one of:
 	f.StringVar(&in.Query.URL, "prometheus", "", "a Prometheus server's `URL`")
 	f.StringVar(&in.Query.Match, "match", "", "with --prometheus, label matchers that pick the fleet")
 	f.TimeVar(&in.Query.End, "end", time.Time{}, []string{time.RFC3339}, "with --prometheus, the window's end, such as 2026-01-31T12:00:00Z (default: now)")
-	f.StringVar(&in.Predictions, "predictions", "", "JSON lines with request_id and predicted_cached_tokens")
+	f.StringVar(&in.Predictions, "predictions", "", "JSON lines with request_id, predicted_cached_tokens and optionally endpoint")
 	f.StringVar(&in.Responses, "responses", "", "JSON lines with request_id, prompt_tokens and cached_tokens, as load --requests-out writes")
 	f.IntVar(&in.Sent, "sent", 0, "the size of a bounded load in the window, to show that it was the only traffic")
 	f.StringVar(&spec.Tokenizer, "tokenizer", "", "the router's tokenizer backend, such as vllm or estimate")
@@ -72,8 +76,56 @@ window. The window comes from one of:
 	f.StringVar(&spec.TokenEnv, "token-env", "", "the variable that holds a bearer token for the routers or Prometheus")
 	f.StringVar(&in.ServerTokenEnv, "server-token-env", "", "the variable that holds one for the servers")
 	f.StringVar(&spec.CAFile, "ca-file", "", "a certificate authority to trust, in PEM")
-	f.BoolVar(&asJSON, "json", false, "print JSON")
+	f.DurationVar(&in.Query.Every, "every", 0, "also judge the window in steps of this length")
+	f.StringVar(&out.page, "html", "", "write a page with charts of the steps to this `FILE`")
+	f.Float64Var(&limits.TolerancePP, "tolerance-points", limits.TolerancePP, "how many points of hit rate two shares that agree may lie apart")
+	f.IntVar(&limits.MinTokens, "min-tokens", limits.MinTokens, "the fewest prompt tokens for a verdict")
+	f.StringVar(&in.Baseline, "baseline", "", "a `FILE` from an earlier agree --json, whose gap counts as the normal one")
+	f.BoolVar(&out.required, "require-agreement", false, `exit with 5 unless the whole window's verdict is "agrees"`)
+	f.StringVar(&in.Text, "text", "", "measure the router's estimate of tokens on this `FILE`: JSON lines with prompt or messages, or plain text")
+	f.BoolVar(&in.TokenIDs, "token-ids", false, "every prompt is token ids, which the estimate tokenizer passes on unchanged")
+	f.StringVar(&in.PrefillPods, "prefill-pods", "", "a `REGEXP` for the pods or instances that only prefill, where the metrics have no role label")
+	f.BoolVar(&out.asJSON, "json", false, "print JSON")
 	cmd.MarkFlagsRequiredTogether("before", "after")
 	cmd.MarkFlagsRequiredTogether("predictions", "responses")
 	return cmd
+}
+
+// agreeOutput is what to do with a comparison.
+type agreeOutput struct {
+	asJSON, required bool
+	page             string
+}
+
+func (o agreeOutput) agree(cmd *cobra.Command, in source.Inputs) error {
+	if o.page == "-" {
+		return fault.BadInput.Errorf("--html needs a file, since the result goes to standard output")
+	} else if o.page != "" {
+		if err := checkResultPath(o.page, slices.Concat(in.Before, in.After, []string{in.Predictions, in.Responses, in.Baseline, in.Text})...); err != nil {
+			return err
+		}
+	}
+	result, err := source.Agree(cmd.Context(), in)
+	switch {
+	case err != nil:
+	case o.asJSON:
+		err = printJSON(cmd.OutOrStdout(), result)
+	case in.TextAlone():
+		_, err = fmt.Fprint(cmd.OutOrStdout(), report.Estimate(result.Estimate))
+	default:
+		_, err = fmt.Fprint(cmd.OutOrStdout(), report.Agree(result))
+	}
+	if err == nil && o.page != "" {
+		err = writeResult(cmd, o.page, func(w io.Writer) error {
+			page, err := report.AgreePage(result)
+			if err == nil {
+				_, err = w.Write(page)
+			}
+			return err
+		})
+	}
+	if err == nil && o.required && result.Verdict != rows.ReuseAgrees {
+		return fault.Unconfirmed.Errorf("agreement was required, and the result is %q", result.Verdict)
+	}
+	return err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/pairsweep/pairsweep/harness"
 	"github.com/pairsweep/pairsweep/internal/client/calibrate"
 	"github.com/pairsweep/pairsweep/internal/doctor"
+	"github.com/pairsweep/pairsweep/internal/fleet"
 	"github.com/pairsweep/pairsweep/internal/plan/sim"
 	"github.com/pairsweep/pairsweep/internal/workload/oracle"
 	"github.com/pairsweep/pairsweep/prereg"
@@ -107,7 +108,7 @@ func (u *tour) offlineCommands() {
 	addJSON[untyped](u, "trace convert", u.output("trace convert builtin:synthetic --requests 24"))
 	u.write("predictions.jsonl", `{"request_id": "a", "predicted_cached_tokens": 16}`)
 	u.write("responses.jsonl", `{"request_id": "a", "prompt_tokens": 32, "cached_tokens": 16}`)
-	addJSON[rows.Fleet](u, "agree --json", u.output("agree --predictions predictions.jsonl --responses responses.jsonl --json"))
+	addJSON[fleet.Result](u, "agree --json", u.output("agree --predictions predictions.jsonl --responses responses.jsonl --json"))
 }
 
 func (u *tour) measuringCommands() {

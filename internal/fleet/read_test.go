@@ -81,3 +81,38 @@ func TestJoinKeepsTheRequestsThatBothSidesKnow(t *testing.T) {
 		t.Errorf("got %+v", c)
 	}
 }
+
+func TestAnEstimatingRouterIsComparedWhenItHadTokenIDs(t *testing.T) {
+	w := traffic{50_000, 100_000, 50_000, 100_000}.window()
+	for verdict, all := range map[string][]Facts{
+		rows.ReuseAgrees: {{TokenIDs: true}, {Sent: 100}},
+		rows.NoVerdict:   {{}, {Sent: 99}, {Sent: 100, FirstMethod: true}},
+	} {
+		for _, facts := range all {
+			if facts.Tokenizer = "estimate"; w.Read(facts).Verdict != verdict {
+				t.Errorf("want %s with %+v", verdict, facts)
+			}
+		}
+	}
+}
+
+func TestTheFirstMethodComparesOnlyThePrefillRole(t *testing.T) {
+	w := Between(rows.FleetCounters{Routers: []rows.Scrape{{Totals: values{}}}}, rows.FleetCounters{Routers: []rows.Scrape{{Totals: values{
+		predicted + "/p/prefill": 30, routerPrompt + "/p/prefill": 100, predicted + "/p/decode": 5, routerPrompt + "/p/decode": 10,
+	}}}})
+	want(t, "the first method", w.Read(Facts{FirstMethod: true}).Predicted.TotalTokens, "100")
+	want(t, "later ones", w.Read(Facts{}).Predicted.TotalTokens, "110")
+}
+
+func TestInFlightIsUnknownUnlessEveryServerSays(t *testing.T) {
+	says := func(n float64) rows.Scrape { return rows.Scrape{Totals: values{}, Gauges: values{InFlight: n}} }
+	total, _ := InFlightOf(servers(says(2), says(3)))
+	want(t, "both say", total, "5")
+	for n, wantBusy := range []bool{false, true} {
+		reading := servers(says(float64(n)), server("mute", 1, 0), rows.Scrape{})
+		total, busy := InFlightOf(reading)
+		if want(t, "one does not", total, "unknown"); busy != wantBusy || SilentIn(reading) != 1 {
+			t.Errorf("with %d in flight: busy %t, %d silent", n, busy, SilentIn(reading))
+		}
+	}
+}

@@ -33,14 +33,24 @@ const (
 	Caching   = "caching"
 	// Restarts is Kubernetes' count for a pod, or the falls that Prometheus saw.
 	Restarts = "restarts"
-	started  = "process_start_unix"
+	// ReadAt is when a reading was made, in seconds since 1970, where its source says.
+	ReadAt  = "read_unix"
+	started = "process_start_unix"
+	// approximate is followed by a slash and the name of a predictor that keeps llm-d's approximate index.
+	approximate = "approximate"
 )
 
-// The roles of servers that do half of the work each.
+// The roles of servers that do a part of each request. An encoder only turns images into embeddings.
 const (
 	Prefill = "prefill"
 	Decode  = "decode"
+	Encode  = "encode"
 )
+
+// RoleOf reads the value of llm-d's role label. It is empty for a server that can take a whole request.
+func RoleOf(label string) string {
+	return map[string]string{Prefill: Prefill, "encode-prefill": Prefill, Decode: Decode, Encode: Encode}[label]
+}
 
 // serverTotals gives each total's metric on each engine. An old name follows the one that replaced it.
 func serverTotals() map[string][]string {
@@ -80,7 +90,7 @@ func routerTotals() []string {
 	return []string{predicted, routerPrompt, bestPredicted, bestAvailable, predictions, cached, input, withUsage, withDetails, inputBucket, failures, "request_total"}
 }
 
-// Names lists every metric that ReadServer and ReadRouter use.
+// Names lists every metric that ReadServer, ReadRouter and ReadIndex use.
 func Names() []string {
 	names := []string{
 		metrics.ProcessStart, metrics.VLLMCacheConfig, metrics.VLLMRunning, metrics.VLLMWaiting,
@@ -91,6 +101,9 @@ func Names() []string {
 		names = append(names, each...)
 	}
 	for _, name := range routerTotals() {
+		names = append(names, router+name)
+	}
+	for _, name := range indexMetrics() {
 		names = append(names, router+name)
 	}
 	slices.Sort(names)
@@ -170,9 +183,36 @@ func ReadRouter(name string, page metrics.Page) (rows.Scrape, bool) {
 				key += label("le")
 			} else if strings.HasPrefix(total, "prefix_") {
 				key += label("plugin_name") + label("endpoint_role")
+				if strings.HasSuffix(series.Labels["plugin_type"], "approx-prefix-cache-producer") {
+					s.Gauges[approximate+label("plugin_name")] = 1
+				}
 			}
 			s.Totals[key] += series.Value
 		}
 	}
 	return s, has(page, router)
+}
+
+// InFlightOf sums the requests that a reading's servers have. It is nil unless all of them say,
+// and busy is then whether any that did say has one.
+func InFlightOf(reading rows.FleetCounters) (total *float64, busy bool) {
+	sum, all := 0.0, len(reading.Servers) > 0
+	for _, s := range reading.Servers {
+		n, said := s.Gauges[InFlight]
+		sum, all = sum+n, all && said
+	}
+	if all {
+		total = &sum
+	}
+	return total, sum > 0
+}
+
+// SilentIn counts the servers and routers that did not answer.
+func SilentIn(reading rows.FleetCounters) (n int) {
+	for _, s := range slices.Concat(reading.Servers, reading.Routers) {
+		if s.Totals == nil {
+			n++
+		}
+	}
+	return n
 }

@@ -14,13 +14,50 @@ import (
 )
 
 const (
-	// A verdict takes this many tokens, of which no request may hold over this share.
-	leastTokens, mostOfOne = 10_000, 0.25
-	// Two shares within agreePP points agree, and two under lowShare are both low.
-	agreePP, lowShare = 2.0, 0.05
+	// No request may hold over mostOfOne of a verdict's tokens, and two shares under lowShare are both low.
+	mostOfOne, lowShare = 0.25, 0.05
+	// leastApproximateBlock is what llm-d's approximate index raises any smaller block to, whatever its settings say.
+	leastApproximateBlock = 64
 	// prefillerConnector passes the prefiller's cached tokens on in the response.
 	prefillerConnector = "nixlv2"
 )
+
+// Limits are what a verdict is held to.
+type Limits struct {
+	// TolerancePP is how many points two shares that agree may lie apart, and MinTokens the fewest tokens for a verdict.
+	TolerancePP float64 `json:"tolerance_pp"`
+	MinTokens   int     `json:"min_tokens"`
+	// BaselineGapPP is the gap that counts as normal. It is nil where none was given, and the normal gap is then 0.
+	BaselineGapPP *float64 `json:"baseline_gap_pp"`
+}
+
+// DefaultLimits are those of every run.
+func DefaultLimits() Limits { return Limits{TolerancePP: 2, MinTokens: 10_000} }
+
+// within allows for 52% less 50% being a hair over 2 points in floating point.
+func (r *reading) within(points float64) bool {
+	if r.facts.FirstMethod {
+		return math.Abs(points) <= r.limits.TolerancePP
+	}
+	return math.Abs(points) <= r.limits.TolerancePP+1e-9
+}
+
+// countsRealTokens reports whether a router that estimates the tokens of text is known to have had
+// the servers' own: the prompts are said to be ids, or it counted the very same requests just as they did.
+func (r *reading) countsRealTokens() bool {
+	if r.facts.FirstMethod {
+		return false
+	}
+	asked, routed, answered := whole(r.routers.sum(predictions+r.scope)), r.Predicted.TotalTokens, r.Delivered.TotalTokens
+	return r.facts.TokenIDs || r.facts.Sent > 0 && asked != nil && *asked == r.facts.Sent && routed != nil && answered != nil && *routed == *answered
+}
+
+// raisesBlock reports whether the predictor keeps the approximate index, with a block that it must raise.
+func (r *reading) raisesBlock() bool {
+	kept := slices.ContainsFunc(r.routers, func(m member) bool { return m.Gauges[approximate+r.plugin] > 0 })
+	small := func(size int) bool { return size < leastApproximateBlock }
+	return kept && !r.facts.FirstMethod && small(r.facts.BlockSize) && (r.facts.BlockSize > 0 || slices.ContainsFunc(r.ServerBlockSizes, small))
+}
 
 // checkComparable asks whether the two sides count the same thing.
 func (r *reading) checkComparable() {
@@ -30,7 +67,7 @@ func (r *reading) checkComparable() {
 		r.note(id, values...)
 	}
 	for _, m := range r.servers {
-		if size := int(m.Gauges[BlockSize]); size > 0 && !slices.Contains(r.ServerBlockSizes, size) {
+		if size := int(m.Gauges[BlockSize]); size > 0 && m.Role != Encode && !slices.Contains(r.ServerBlockSizes, size) {
 			r.ServerBlockSizes = append(r.ServerBlockSizes, size)
 		}
 	}
@@ -39,18 +76,26 @@ func (r *reading) checkComparable() {
 	}
 	if f.Tokenizer == "" {
 		r.note("tokenizer_unstated")
-	} else if strings.EqualFold(f.Tokenizer, "estimate") {
+	} else if strings.EqualFold(f.Tokenizer, "estimate") && !r.countsRealTokens() {
 		differ("tokens_estimated")
+	}
+	raised := r.raisesBlock()
+	if raised && f.BlockSize > 0 {
+		r.note("block_raised", "stated", f.BlockSize, "least", leastApproximateBlock)
+		f.BlockSize = leastApproximateBlock
 	}
 	if f.BlockSize > 0 {
 		r.RouterBlockSize = &f.BlockSize
 	}
-	if f.BlockSize == 0 || len(r.ServerBlockSizes) == 0 {
+	switch {
+	case raised && f.BlockSize == 0:
+		differ("block_too_large", "least", leastApproximateBlock, "servers", r.ServerBlockSizes)
+	case f.BlockSize == 0 || len(r.ServerBlockSizes) == 0:
 		r.note("block_unchecked")
-	} else if !slices.Equal(r.ServerBlockSizes, []int{f.BlockSize}) {
+	case !slices.Equal(r.ServerBlockSizes, []int{f.BlockSize}):
 		differ("blocks_differ", "router", f.BlockSize, "servers", r.ServerBlockSizes)
 	}
-	if r.Roles != nil && f.Connector != prefillerConnector {
+	if r.handedOn && f.Connector != prefillerConnector {
 		differ("connector_unknown", "connector", prefillerConnector)
 		r.Delivered = unavailable(code.New("decoder_counts"))
 	}
@@ -78,7 +123,7 @@ func (r *reading) checkCohorts() {
 		r.note("recounted")
 	}
 	others = slices.DeleteFunc(others, func(s rows.Share) bool { return s.Share == nil })
-	if r.Predicted.Share == nil || len(others) == 0 || r.Roles != nil && r.facts.Connector != prefillerConnector {
+	if r.Predicted.Share == nil || len(others) == 0 || r.handedOn && r.facts.Connector != prefillerConnector {
 		doubt("nothing_to_compare")
 		return
 	}
@@ -97,9 +142,10 @@ func (r *reading) checkCohorts() {
 	case *others[1].TotalTokens != *others[0].TotalTokens:
 		r.note("totals_differ", "queries", *others[1].TotalTokens, "input", *others[0].TotalTokens)
 		r.UnaccountedTokens = new(cmp.Or(*r.UnaccountedTokens, *r.Predicted.TotalTokens-*others[1].TotalTokens))
-	case more > agreePP:
+	case r.within(more):
+	case more > 0:
 		doubt("responses_lower")
-	case more < -agreePP:
+	default:
 		doubt("responses_higher")
 	}
 }
@@ -140,7 +186,7 @@ func (r *reading) judge() {
 		tokens = *r.Predicted.TotalTokens
 		largest, bounded = r.largestRequest(tokens)
 	} else if m.Predicted.Share != nil {
-		share, gap = m.Predicted.Share, new(100*(*m.Predicted.Share-*m.Delivered.Share))
+		share, gap = m.Predicted.Share, cohortGap(*m)
 		tokens, largest, bounded = *m.Predicted.TotalTokens, float64(m.LargestTokens), true
 		if m.Miscounted > 0 {
 			r.Comparable = new(false)
@@ -150,8 +196,8 @@ func (r *reading) judge() {
 	switch {
 	case r.Comparable != nil && !*r.Comparable:
 		return
-	case tokens < leastTokens:
-		r.note("too_few_tokens", "tokens", tokens, "least", leastTokens)
+	case tokens < max(r.limits.MinTokens, 1):
+		r.note("too_few_tokens", "tokens", tokens, "least", max(r.limits.MinTokens, 1))
 		return
 	case bounded && largest > mostOfOne*float64(tokens):
 		r.note("one_dominates", "largest", fmt.Sprintf("%.0f", largest), "tokens", tokens)
@@ -159,12 +205,12 @@ func (r *reading) judge() {
 	case !bounded:
 		r.note("sizes_unknown")
 	}
-	switch {
+	switch moved := *gap - *cmp.Or(r.limits.BaselineGapPP, new(0.0)); {
 	case max(*share, *share-*gap/100) < lowShare:
 		r.Verdict = rows.BothLow
-	case math.Abs(*gap) <= agreePP:
+	case r.within(moved):
 		r.Verdict = rows.ReuseAgrees
-	case *gap > 0:
+	case moved > 0:
 		r.Verdict = rows.RouterHigher
 	default:
 		r.Verdict = rows.ServerHigher

@@ -117,8 +117,9 @@ func (list members) changes() map[string]string {
 	return changes
 }
 
-func (list members) ofRole(keep func(role string) bool) members {
-	return slices.DeleteFunc(slices.Clone(list), func(m member) bool { return !keep(m.Role) })
+// ofRole keeps the servers of a role. One with no role decodes, as it does for llm-d.
+func (list members) ofRole(role string) members {
+	return slices.DeleteFunc(slices.Clone(list), func(m member) bool { return cmp.Or(m.Role, Decode) != cmp.Or(role, Decode) })
 }
 
 // apart reports whether prefill and decode are done by different servers.
@@ -166,7 +167,7 @@ func (w Window) Rise(key string) *int {
 	if len(w.Changes()) > 0 || w.servers.apart() && (key == Hits || key == Queries) {
 		return nil
 	}
-	return whole(w.servers.ofRole(func(role string) bool { return role != Prefill }).everyOne(key))
+	return whole(w.servers.ofRole(Decode).everyOne(key))
 }
 
 func whole(v *float64) *int {

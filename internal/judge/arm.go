@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pairsweep/pairsweep/internal/judge/code"
+	"github.com/pairsweep/pairsweep/internal/version"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -39,7 +40,7 @@ func summarise(p *prereg.Protocol, index int, run rows.Run) rows.Arm {
 		}
 	}
 	arm.Points, arm.OutputShare = len(points), ratio(float64(delivered), float64(planned))
-	arm.Cache, arm.Fleet = pool(complete), poolFleet(spec.Fleet, points, complete)
+	arm.Cache, arm.Fleet = pool(complete), poolFleet(spec.Fleet, p.Method == version.Method1, points, complete)
 	arm.Cache.Reconciliation, arm.Cache.WhyCode = reconcile(points, complete)
 	if i := slices.IndexFunc(complete, func(pt rows.Point) bool { return pt.Observed.Before != nil && pt.Observed.After != nil }); i >= 0 {
 		arm.CounterLinesBefore, arm.CounterLinesAfter = complete[i].Observed.Before.Lines, complete[i].Observed.After.Lines

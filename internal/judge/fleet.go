@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pairsweep/pairsweep/internal/fleet"
+	"github.com/pairsweep/pairsweep/internal/judge/rules/figures"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -17,7 +18,7 @@ func windowOf(o rows.Observed) (fleet.Window, bool) {
 }
 
 // fleetOf reads points of one arm as one window. It is nil unless they are a fleet's.
-func fleetOf(spec *prereg.Fleet, points ...rows.Point) *rows.Fleet {
+func fleetOf(spec *prereg.Fleet, firstMethod bool, points ...rows.Point) *rows.Fleet {
 	var all fleet.Window
 	var sent, ok, failed int
 	for _, p := range points {
@@ -35,7 +36,7 @@ func fleetOf(spec *prereg.Fleet, points ...rows.Point) *rows.Fleet {
 	if len(points) == 0 {
 		return nil
 	}
-	facts := fleet.Facts{Tokenizer: spec.Tokenizer, BlockSize: spec.BlockSize, Connector: spec.Connector, Plugin: spec.Plugin}
+	facts := fleet.Facts{Tokenizer: spec.Tokenizer, BlockSize: spec.BlockSize, Connector: spec.Connector, Plugin: spec.Plugin, FirstMethod: firstMethod}
 	if ok == sent {
 		facts.Sent = sent
 	}
@@ -45,8 +46,8 @@ func fleetOf(spec *prereg.Fleet, points ...rows.Point) *rows.Fleet {
 }
 
 // poolFleet takes the figures of an arm's complete points, and the success of all that were not void.
-func poolFleet(spec *prereg.Fleet, points, complete []rows.Point) *rows.Fleet {
-	f := fleetOf(spec, slices.DeleteFunc(slices.Clone(complete), func(p rows.Point) bool { return p.Fleet == nil || p.Fleet.Partial })...)
+func poolFleet(spec *prereg.Fleet, firstMethod bool, points, complete []rows.Point) *rows.Fleet {
+	f := fleetOf(spec, firstMethod, slices.DeleteFunc(slices.Clone(complete), func(p rows.Point) bool { return p.Fleet == nil || p.Fleet.Partial })...)
 	if f == nil {
 		return nil
 	}
@@ -58,4 +59,25 @@ func poolFleet(spec *prereg.Fleet, points, complete []rows.Point) *rows.Fleet {
 	}
 	f.SuccessShare = ratio(ok, ended)
 	return f
+}
+
+// fleetFigures are all unknown for an arm that is no fleet.
+func fleetFigures(f *rows.Fleet) figures.Fleet {
+	if f == nil {
+		return figures.Fleet{}
+	}
+	figure := figures.Fleet{
+		Servers: new(float64(len(f.Servers))), PredictedShare: f.Predicted.Share, DeliveredShare: f.Delivered.Share, ServerShare: f.Server.Share,
+		PickerShare: f.Routing.Picker.Share, FiltersShare: f.Routing.Filters.Share, Verdict: f.Verdict, SuccessShare: f.SuccessShare,
+		MeanTTFTMs: f.MeanTTFTMs, MeanQueueMs: f.MeanQueueMs, MeanPrefillMs: f.MeanPrefillMs, UncachedTokens: number(f.UncachedTokens),
+	}
+	if f.Verdict != rows.NoVerdict {
+		figure.GapPP = f.GapPP
+	}
+	for _, s := range f.Servers {
+		if s.LoadShare != nil && (figure.MaxLoadShare == nil || *s.LoadShare > *figure.MaxLoadShare) {
+			figure.MaxLoadShare = s.LoadShare
+		}
+	}
+	return figure
 }

@@ -93,7 +93,7 @@ func Point(t Terms, o rows.Observed, requests []rows.Request) rows.Judged {
 	} else if t.Capped && whole(o, j) && o.Users == nil {
 		j.SLORatio = t.sloRatio(requests)
 	}
-	j.Cache, j.Fleet = cache(t, o, j, requests), fleetOf(t.Fleet, rows.Point{Observed: o, Judged: j})
+	j.Cache, j.Fleet = cache(t, o, j, requests), fleetOf(t.Fleet, !t.Wary, rows.Point{Observed: o, Judged: j})
 	if o.Board != nil && o.Board.EnergyJ != nil && whole(o, j) && j.OK > 0 {
 		j.JoulesPerRequest, j.JoulesPerToken = ratio(*o.Board.EnergyJ, float64(j.OK)), divide(o.Board.EnergyJ, number(j.Tokens.Output))
 	}

@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"errors"
+	"regexp"
 	"time"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
@@ -12,98 +13,194 @@ import (
 	"github.com/pairsweep/pairsweep/rows"
 )
 
+// maxSteps bounds a series: a day, minute by minute, fits.
+const maxSteps = 2000
+
 // Inputs name one source of a window, a pair of per-request files, or both.
 type Inputs struct {
 	// Fleet has live endpoints, and the facts and credentials for any source.
 	Fleet          prereg.Fleet
 	ServerTokenEnv string
 	Before, After  []string
-	// Query is used when it has a URL. Its Window is also that of live endpoints.
+	// Query is used when it has a URL. Its Window and Every are also those of live endpoints.
 	Query                  Query
 	Predictions, Responses string
+	// PrefillPods is a pattern for the names of the stored or saved targets that only prefill.
+	PrefillPods string
+	// Text is a file of prompts on which to measure the router's estimate of tokens.
+	Text     string
+	TokenIDs bool
 	// Sent is the size of a bounded load in the window, or 0.
-	Sent     int
+	Sent int
+	// Limits may be nil. Baseline is a file with an earlier result.
+	Limits   *fleet.Limits
+	Baseline string
+	// OneStep makes the whole window a series, where Query asks for none.
+	OneStep  bool
 	Progress func(string)
 }
 
-// Agree reads the inputs, and compares the router with the servers.
-func Agree(ctx context.Context, in Inputs) (rows.Fleet, error) {
-	spec := in.Fleet
-	if err := spec.Check(); err != nil {
-		return rows.Fleet{}, err
+// Agree reads the inputs, and compares the router with the servers. Files are read before any window is waited for.
+func Agree(ctx context.Context, in Inputs) (result fleet.Result, err error) {
+	if in.Progress == nil {
+		in.Progress = func(string) {}
 	}
-	facts := fleet.Facts{Tokenizer: spec.Tokenizer, BlockSize: spec.BlockSize, Connector: spec.Connector, Plugin: spec.Plugin, Sent: in.Sent}
-	before, after, err := in.window(ctx)
-	if err == nil && in.Predictions != "" {
-		predictions, err1 := readPredictions(in.Predictions)
-		responses, err2 := readResponses(in.Responses)
-		facts.Matched, err = new(fleet.Join(predictions, responses)), errors.Join(err1, err2)
+	if err := in.check(); err != nil {
+		return result, err
 	}
+	facts, err := in.facts()
 	if err != nil {
-		return rows.Fleet{}, err
+		return result, err
 	}
-	reading := fleet.Between(before, after).Read(facts)
-	wording.Fleet(&reading)
-	return reading, nil
-}
-
-func (in Inputs) window(ctx context.Context) (before, after rows.FleetCounters, err error) {
-	spec := in.Fleet
-	live, saved, stored := len(spec.Routers)+len(spec.Servers)+len(spec.Prefillers) > 0 || spec.Pods != nil, len(in.Before) > 0, in.Query.URL != ""
-	switch {
-	case live && saved || live && stored || saved && stored:
-		return before, after, fault.BadInput.Errorf("the shares must come from one window: give live endpoints, saved scrapes or Prometheus, and only one of them")
-	case !stored && in.Query.Match != "":
-		return before, after, fault.BadInput.Errorf("--match picks series in Prometheus, and filters no other source: give --prometheus, or leave it out")
-	case in.Sent < 0:
-		return before, after, fault.BadInput.Errorf("--sent is %d: give the number of requests that were sent", in.Sent)
-	case in.Query.Window <= 0:
-		return before, after, fault.BadInput.Errorf("the window must be above zero")
-	case len(in.Before) != len(in.After):
-		return before, after, fault.BadInput.Errorf("give as many scrapes after as before, in the same order")
-	case saved:
-		if before, err = readSaved(in.Before); err == nil {
-			after, err = readSaved(in.After)
+	var predictions, responses map[string]fleet.Record
+	if in.Predictions != "" {
+		var other error
+		predictions, err = readPredictions(in.Predictions)
+		responses, other = readResponses(in.Responses)
+		if err = errors.Join(err, other); err != nil {
+			return result, err
 		}
-		return before, after, err
-	case !live && !stored && in.Predictions == "":
-		return before, after, fault.BadInput.Errorf("nothing to compare: give --router and --server, --before and --after, --prometheus, or --predictions and --responses")
-	case !live && !stored:
-		return before, after, nil
 	}
-	web, err := NewWeb(spec.CAFile, nil)
+	estimate, err := in.measureText(ctx)
 	if err != nil {
-		return before, after, err
+		return result, err
 	}
-	if in.Query.Token, err = Token(spec.TokenEnv); err != nil {
-		return before, after, err
-	} else if stored {
-		return web.Prometheus(ctx, in.Query)
+	all, steps, err := in.window(ctx, facts)
+	if err != nil {
+		return result, err
 	}
-	return in.watch(ctx, web)
+	if steps == nil && in.OneStep {
+		steps = []fleet.Span{all}
+	}
+	if err := in.markPrefillers(all, steps); err != nil {
+		return result, err
+	}
+	result = fleet.Conclude(all, steps, predictions, responses, facts)
+	result.Estimate = estimate
+	word(&result)
+	return result, nil
 }
 
-// watch reads live endpoints, waits, and reads them again. All must answer the first time.
-func (in Inputs) watch(ctx context.Context, web *Web) (before, after rows.FleetCounters, err error) {
-	live, err := NewLive(in.Fleet, web)
+func word(r *fleet.Result) {
+	wording.Fleet(&r.Fleet)
+	for i := range r.Endpoints {
+		wording.Fleet(&rows.Fleet{Agreement: rows.Agreement{Matched: &r.Endpoints[i].Cohort}})
+	}
+	for i := range r.Series {
+		step := rows.Fleet{Agreement: r.Series[i].Agreement}
+		wording.Fleet(&step)
+		r.Series[i].Agreement = step.Agreement
+	}
+}
+
+// live reports whether endpoints are to be watched. Servers with no router beside a text only count its tokens.
+func (in Inputs) live() bool {
+	spec := in.Fleet
+	return len(spec.Routers) > 0 || in.Text == "" && (len(spec.Servers)+len(spec.Prefillers) > 0 || spec.Pods != nil)
+}
+
+// TextAlone reports whether there is a text to measure, and nothing to give a verdict on.
+func (in Inputs) TextAlone() bool {
+	return in.Text != "" && !in.live() && len(in.Before) == 0 && in.Query.URL == "" && in.Predictions == ""
+}
+
+func (in Inputs) check() error {
+	live, saved, stored, q := in.live(), len(in.Before) > 0, in.Query.URL != "", in.Query
+	switch bad := fault.BadInput.Errorf; {
+	case live && saved || live && stored || saved && stored:
+		return bad("the shares must come from one window: give live endpoints, saved scrapes or Prometheus, and only one of them")
+	case !live && !saved && !stored && in.Predictions == "" && in.Text == "":
+		return bad("nothing to compare: give --router and --server, --before and --after, --prometheus, or --predictions and --responses")
+	case !stored && q.Match != "":
+		return bad("--match picks series in Prometheus, and filters no other source: give --prometheus, or leave it out")
+	case !stored && !saved && in.PrefillPods != "":
+		return bad("--prefill-pods marks targets in Prometheus or in saved scrapes: for live servers use --prefiller, or the pods' role label")
+	case in.Sent < 0:
+		return bad("--sent is %d: give the number of requests that were sent", in.Sent)
+	case q.Window <= 0:
+		return bad("the window must be above zero")
+	case len(in.Before) != len(in.After):
+		return bad("give as many scrapes after as before, in the same order")
+	case q.Every != 0 && !live && !stored:
+		return bad("--every needs readings over time: give live endpoints or --prometheus")
+	case q.Every < 0 || q.Every > q.Window:
+		return bad("--every is %s, and must be above zero and at most the window of %s: shorten it, or give a longer --window", q.Every, q.Window)
+	case q.Every > 0 && (q.Window-1)/q.Every >= maxSteps:
+		return bad("a window of %s has over %d steps of %s: give a longer --every", q.Window, maxSteps, q.Every)
+	case in.Limits != nil && !(in.Limits.TolerancePP >= 0 && in.Limits.TolerancePP <= 100):
+		return bad("--tolerance-points is %g: give from 0 to 100 points of hit rate", in.Limits.TolerancePP)
+	case in.Limits != nil && in.Limits.MinTokens < 0:
+		return bad("--min-tokens is %d: give a number of tokens", in.Limits.MinTokens)
+	}
+	return in.Fleet.Check()
+}
+
+func (in Inputs) facts() (f fleet.Facts, err error) {
+	spec, limits := in.Fleet, fleet.DefaultLimits()
+	if in.Limits != nil {
+		limits = *in.Limits
+	}
+	if in.Baseline != "" {
+		limits.BaselineGapPP, err = readBaseline(in.Baseline)
+	}
+	return fleet.Facts{
+		Tokenizer: spec.Tokenizer, BlockSize: spec.BlockSize, Connector: spec.Connector, Plugin: spec.Plugin,
+		Sent: in.Sent, TokenIDs: in.TokenIDs, Limits: &limits,
+	}, err
+}
+
+func (in Inputs) window(ctx context.Context, facts fleet.Facts) (all fleet.Span, steps []fleet.Span, err error) {
+	if len(in.Before) > 0 {
+		if all.Before, err = readSaved(in.Before); err == nil {
+			all.After, err = readSaved(in.After)
+		}
+		return all, nil, err
+	} else if !in.live() && in.Query.URL == "" {
+		return all, nil, nil
+	}
+	web, err := NewWeb(in.Fleet.CAFile, nil)
 	if err != nil {
-		return before, after, err
+		return all, nil, err
 	}
-	live.RouterToken, live.Tell = in.Query.Token, in.Progress
-	if live.ServerToken, err = Token(in.ServerTokenEnv); err != nil {
-		return before, after, err
+	if in.Query.Token, err = Token(in.Fleet.TokenEnv); err != nil {
+		return all, nil, err
+	} else if in.Query.URL != "" {
+		return web.stored(ctx, in.Query, in.Progress)
 	}
-	before, silent, err := live.Read(ctx)
-	if err = errors.Join(err, silent); err != nil {
-		return before, after, fault.BadInput.Wrap(err)
+	return in.watch(ctx, web, facts)
+}
+
+// markPrefillers gives roles by name, since the usual pod monitors copy no role label.
+func (in Inputs) markPrefillers(all fleet.Span, steps []fleet.Span) error {
+	if in.PrefillPods == "" {
+		return nil
 	}
-	in.Progress("watching for " + in.Query.Window.String())
-	select {
-	case <-time.After(in.Query.Window):
-	case <-ctx.Done():
+	pattern, err := regexp.Compile(in.PrefillPods)
+	if err != nil {
+		return fault.BadInput.Errorf("--prefill-pods is not a regular expression: %w", err)
 	}
-	if after, silent, err = live.Read(ctx); silent != nil && err == nil {
-		in.Progress(silent.Error())
+	marked := map[bool]int{}
+	for _, s := range append([]fleet.Span{all}, steps...) {
+		for _, servers := range [][]rows.Scrape{s.Before.Servers, s.After.Servers} {
+			for i := range servers {
+				// A name starts with its job or file, which prefillers and decoders often share.
+				prefills := pattern.MatchString(podAndInstance(servers[i].Name))
+				if marked[prefills]++; prefills {
+					servers[i].Role = fleet.Prefill
+				}
+			}
+		}
 	}
-	return before, after, err
+	if marked[true] == 0 || marked[false] == 0 {
+		return fault.BadInput.Errorf("--prefill-pods must match the pod or instance of some servers, and not of all: leave it out to see their names")
+	}
+	return nil
+}
+
+// boundaries are the ends of a window's steps, after its start. The last step may be shorter.
+func (q Query) boundaries(start time.Time) (ends []time.Time) {
+	for at := q.Every; q.Every > 0 && at < q.Window; at += q.Every {
+		ends = append(ends, start.Add(at))
+	}
+	return append(ends, start.Add(q.Window))
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/fleet"
@@ -34,6 +35,8 @@ type Live struct {
 	// Tell, if set, is told once where each name points.
 	Tell func(string)
 	told sync.Map
+	// withIndex adds the health of each router's index. A run leaves it out, since it names pods.
+	withIndex bool
 }
 
 // NewLive sends nothing yet.
@@ -81,9 +84,7 @@ func (l *Live) endpoints(ctx context.Context) (list []endpoint, err error) {
 			port = p.Ports[0]
 		}
 		e := endpoint{name: fmt.Sprintf("pod-%.4x", sha256.Sum256([]byte(p.UID))), url: "http://" + net.JoinHostPort(p.IP, strconv.Itoa(port)), restarts: &p.Restarts}
-		if role := p.Labels[roleLabel]; role == fleet.Prefill || role == fleet.Decode {
-			e.role = role
-		}
+		e.role = fleet.RoleOf(p.Labels[roleLabel])
 		list = append(list, e)
 	}
 	return list, nil
@@ -136,6 +137,10 @@ func (l *Live) scrape(ctx context.Context, e endpoint) (rows.Scrape, error) {
 	}
 	if e.router { // one that has served nothing may have no series yet
 		s, _ := fleet.ReadRouter(e.name, page)
+		if l.withIndex {
+			fleet.ReadIndex(s, page)
+			s.Gauges[fleet.ReadAt] = unixSeconds(time.Now())
+		}
 		return s, nil
 	}
 	s, ok := fleet.ReadServer(e.name, page)
@@ -147,3 +152,5 @@ func (l *Live) scrape(ctx context.Context, e endpoint) (rows.Scrape, error) {
 	}
 	return s, nil
 }
+
+func unixSeconds(t time.Time) float64 { return float64(t.UnixMicro()) / 1e6 }

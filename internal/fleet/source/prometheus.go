@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,7 +15,6 @@ import (
 
 	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/fleet"
-	"github.com/pairsweep/pairsweep/internal/fleet/metrics"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
@@ -23,81 +22,71 @@ import (
 type Query struct {
 	URL, Token string
 	// Match is label matchers that pick the fleet, such as namespace="llm".
-	Match  string
-	Window time.Duration
+	Match string
+	// Every, if set, divides the Window into steps.
+	Window, Every time.Duration
 	// End is when the window closes.
 	End time.Time
 }
 
-// Prometheus returns each target's first and last scrape in the window. It asks
-// for the samples themselves, because increase() extrapolates, and hides restarts.
+// Prometheus returns each target's first and last scrape in the window.
 func (w *Web) Prometheus(ctx context.Context, q Query) (before, after rows.FleetCounters, err error) {
-	matrix, err := w.samples(ctx, q)
+	all, _, err := w.stored(ctx, q, func(string) {})
+	return all.Before, all.After, err
+}
+
+// stored asks for the samples themselves, because increase() extrapolates, and hides restarts.
+func (w *Web) stored(ctx context.Context, q Query, tell func(string)) (all fleet.Span, steps []fleet.Span, err error) {
+	matrix, byName, err := w.samples(ctx, q, tell)
 	if err != nil {
-		return before, after, fault.BadInput.Wrap(fmt.Errorf("the Prometheus at %s: %w", shown(q.URL), err))
+		return all, nil, fault.BadInput.Wrap(fmt.Errorf("the Prometheus at %s: %w", shown(q.URL), err))
 	}
-	targets := map[string]map[model.Time]metrics.Page{}
-	for _, stream := range matrix {
-		labels := map[string]string{}
-		for name, value := range stream.Metric {
-			labels[string(name)] = string(value)
-		}
-		name, target := printedName(labels[model.MetricNameLabel]), labels["job"]+" "+targetOf(labels)
-		if targets[target] == nil {
-			targets[target] = map[model.Time]metrics.Page{}
-		}
-		for _, sample := range stream.Values {
-			pages := targets[target]
-			if pages[sample.Timestamp] == nil {
-				pages[sample.Timestamp] = metrics.Page{}
-			}
-			pages[sample.Timestamp][name] = append(pages[sample.Timestamp][name], metrics.Series{Labels: labels, Value: float64(sample.Value)})
+	targets, from := targetsOf(matrix, byName), q.End.Add(-q.Window)
+	if all = spanOf(targets, from, q.End); len(all.After.Servers)+len(all.After.Routers) == 0 {
+		return all, nil, fault.BadInput.Errorf("the Prometheus at %s has no llm-d, vLLM or SGLang target with two scrapes up to the end of that window: check the matchers, or widen it", shown(q.URL))
+	} else if q.Every == 0 {
+		return all, nil, nil
+	}
+	for _, t := range targets {
+		if t.interval > q.Every+q.Every/20 { // scrapes are a little uneven
+			return all, nil, fault.BadInput.Errorf("Prometheus reads %s only every %s, so steps of %s would be empty: give a longer --every", t.name, t.interval.Round(time.Millisecond), q.Every)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(targets)) {
-		q.addEnds(&before, &after, name, targets[name])
+	for _, to := range q.boundaries(from) {
+		steps, from = append(steps, spanOf(targets, from, to)), to
 	}
-	if len(after.Servers)+len(after.Routers) == 0 {
-		err = fault.BadInput.Errorf("the Prometheus at %s has no llm-d, vLLM or SGLang target with two scrapes up to the end of that window: check the matchers, or widen it", shown(q.URL))
-	}
-	return before, after, err
+	return all, steps, nil
 }
 
-// addEnds adds a target to each reading whose end of the window it reaches.
-func (q Query) addEnds(before, after *rows.FleetCounters, name string, pages map[model.Time]metrics.Page) {
-	times := slices.Sorted(maps.Keys(pages))
-	readings, gaps := make([]rows.FleetCounters, len(times)), []time.Duration{}
-	restarts := 0.0
-	for i, at := range times {
-		add(&readings[i], name, pages[at])
-		if i > 0 {
-			gaps = append(gaps, at.Sub(times[i-1]))
+// errRefused is a query that the server understood, and would not run.
+var errRefused = errors.New("it refused the query")
+
+// samples asks for all metrics at once, and one by one if that is refused: some hosted services take only exact names.
+// A series reaches back one step more, for the scrape that its first step starts from.
+func (w *Web) samples(ctx context.Context, q Query, tell func(string)) (all model.Matrix, byName bool, err error) {
+	match, span := strings.Trim(q.Match, "{} "), (q.Window + q.Every).Milliseconds()
+	names := storedNames()
+	all, err = w.ask(ctx, q, fmt.Sprintf("{__name__=~%q,%s}[%dms]", strings.Join(names, "|"), match, span))
+	if !errors.Is(err, errRefused) {
+		return all, false, err
+	}
+	tell(fmt.Sprintf("Prometheus refused one query for all %d metrics, so each is asked for by its name", len(names)))
+	for _, name := range names {
+		matrix, err := w.ask(ctx, q, fmt.Sprintf("%s{%s}[%dms]", name, match, span))
+		if err != nil {
+			return nil, true, err
 		}
-		for n, s := range slices.Concat(readings[i].Servers, readings[i].Routers) {
-			if earlier := slices.Concat(readings[max(i-1, 0)].Servers, readings[max(i-1, 0)].Routers); i > 0 && n < len(earlier) {
-				if s.Gauges[fleet.Restarts] = restarts; fleet.Restarted(earlier[n], s) {
-					restarts++
-				}
+		for _, stream := range matrix {
+			if got := stream.Metric[model.MetricNameLabel]; string(got) != name {
+				return nil, true, fmt.Errorf("it was asked for %s, and answered with %.100q", name, got)
 			}
-			s.Gauges[fleet.Restarts] = restarts
 		}
+		all = append(all, matrix...)
 	}
-	if len(gaps) == 0 { // one scrape shows only that it was there
-		gaps = append(gaps, 0)
-	}
-	slices.Sort(gaps)
-	reach, last := 2*gaps[len(gaps)/2], len(times)-1
-	opens, closes := times[0].Time().Sub(q.End.Add(-q.Window)) <= reach, q.End.Sub(times[last].Time()) <= reach
-	if opens || !closes {
-		before.Servers, before.Routers = append(before.Servers, readings[0].Servers...), append(before.Routers, readings[0].Routers...)
-	}
-	if closes {
-		after.Servers, after.Routers = append(after.Servers, readings[last].Servers...), append(after.Routers, readings[last].Routers...)
-	}
+	return all, true, nil
 }
 
-func (w *Web) samples(ctx context.Context, q Query) (model.Matrix, error) {
-	selector := fmt.Sprintf("{__name__=~%q,%s}[%dms]", strings.Join(storedNames(), "|"), strings.Trim(q.Match, "{} "), q.Window.Milliseconds())
+func (w *Web) ask(ctx context.Context, q Query, selector string) (model.Matrix, error) {
 	ask := url.Values{"query": {selector}, "time": {q.End.Format(time.RFC3339Nano)}}
 	body, err := w.get(ctx, strings.TrimRight(q.URL, "/")+"/api/v1/query?"+ask.Encode(), q.Token, 2*time.Minute)
 	var answer struct {
@@ -105,9 +94,12 @@ func (w *Web) samples(ctx context.Context, q Query) (model.Matrix, error) {
 		Warnings      []string
 		Data          struct{ Result model.Matrix }
 	}
+	status, _ := errors.AsType[statusError](err)
 	switch decodeErr := json.Unmarshal(body, &answer); {
 	case answer.Error != "":
-		return nil, fmt.Errorf("it refused the query: %.300s", answer.Error)
+		return nil, fmt.Errorf("%w: %.300s", errRefused, answer.Error)
+	case slices.Contains([]statusError{http.StatusBadRequest, http.StatusRequestURITooLong, http.StatusUnprocessableEntity, http.StatusNotImplemented}, status):
+		return nil, fmt.Errorf("%w: %w", errRefused, err)
 	case err != nil:
 		return nil, err
 	case decodeErr != nil || answer.Status != "success":

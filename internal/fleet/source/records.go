@@ -32,6 +32,8 @@ type record struct {
 	Outcome string `json:"outcome"`
 	OK      *bool  `json:"ok"`
 	Error   any    `json:"error"`
+	// Endpoint is read when it is text. Some logs have an object of that name.
+	Endpoint any `json:"endpoint"`
 }
 
 // text takes a number as it is written.
@@ -122,6 +124,7 @@ func readRecords(path string, convert func(record) (fleet.Record, error)) (map[s
 			return nil, bad(from, fmt.Errorf("it is not a JSON record of a request: %w", err))
 		}
 		read, err := convert(r)
+		read.Endpoint, _ = r.Endpoint.(string)
 		id := strings.TrimSpace(string(cmp.Or(r.RequestID, r.ID)))
 		if _, twice := records[id]; id == "" {
 			err = errors.New("it has no request_id")

@@ -97,14 +97,19 @@ func targetOf(labels map[string]string) string {
 // add puts a target in the reading as whatever its page shows it to be.
 func add(reading *rows.FleetCounters, name string, page metrics.Page) {
 	if s, ok := fleet.ReadRouter(name, page); ok {
+		fleet.ReadIndex(s, page)
 		reading.Routers = append(reading.Routers, s)
 	}
 	if s, ok := fleet.ReadServer(name, page); ok {
 		for _, series := range page {
-			if role := cmp.Or(series[0].Labels["llm_d_ai_role"], series[0].Labels["role"]); role == fleet.Prefill || role == fleet.Decode {
-				s.Role = role
-			}
+			s.Role = cmp.Or(fleet.RoleOf(series[0].Labels["llm_d_ai_role"]), fleet.RoleOf(series[0].Labels["role"]), s.Role)
 		}
 		reading.Servers = append(reading.Servers, s)
 	}
+}
+
+// podAndInstance is a target's name without its job or file.
+func podAndInstance(name string) string {
+	_, target, _ := strings.Cut(name, " ")
+	return target
 }

@@ -50,7 +50,7 @@ func agree(t *testing.T, facts prereg.Fleet, before, after string) rows.Fleet {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return f
+	return f.Fleet
 }
 
 func TestUnequalCohortsAreNotIndexError(t *testing.T) {
@@ -87,9 +87,9 @@ func TestVerdicts(t *testing.T) {
 		"an old router":  {after: "llm_d_epp_request_total 50\n" + serverPage(5, 10), verdict: rows.NoVerdict, says: "its version"},
 		"no details":     {after: "llm_d_epp_request_input_tokens_sum 10\n" + serverPage(5, 10), verdict: rows.NoVerdict, says: "--enable-prompt-tokens-details"},
 		"two predictors": {after: page(1, 1) + `llm_d_epp_prefix_prompt_tokens_sum{plugin_name="other"} 5` + "\n", verdict: rows.NoVerdict, says: "name one"},
-		"the prefiller's count": {
+		"both roles together": {
 			prereg.Fleet{Connector: "nixlv2"},
-			routerPage(prefill, 60_000, 100_000, 50, 60_000, 100_000, 50) + `llm_d_epp_prefix_prompt_tokens_sum{plugin_name="precise",endpoint_role="decode"} 100000` + "\n" + serverPage(0, 0),
+			routerPage(prefill, 60_000, 90_000, 50, 60_000, 100_000, 50) + `llm_d_epp_prefix_prompt_tokens_sum{plugin_name="precise",endpoint_role="decode"} 10000` + "\n" + serverPage(0, 0),
 			rows.ReuseAgrees, "",
 		},
 		"the decoder's count": {prereg.Fleet{Connector: "sglang"}, routerPage(prefill, 60_000, 100_000, 50, 99_000, 100_000, 50) + serverPage(0, 0), rows.NoVerdict, "unavailable"},

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -66,7 +67,17 @@ func shown(address string) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }
 
-func (w *Web) get(ctx context.Context, address, token string, timeout time.Duration) (body []byte, err error) {
+// statusError is a reply that is not 200.
+type statusError int
+
+func (s statusError) Error() string { return fmt.Sprintf("status %d", int(s)) }
+
+func (w *Web) get(ctx context.Context, address, token string, timeout time.Duration) ([]byte, error) {
+	return w.fetch(ctx, address, token, nil, timeout)
+}
+
+// fetch posts the JSON in sent, if there is any.
+func (w *Web) fetch(ctx context.Context, address, token string, sent []byte, timeout time.Duration) (body []byte, err error) {
 	defer func() {
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 			err = fmt.Errorf("%w; name its authority's certificate as the CA file", errors.Unwrap(err))
@@ -76,9 +87,13 @@ func (w *Web) get(ctx context.Context, address, token string, timeout time.Durat
 	}()
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, bytes.NewReader(sent))
 	if err != nil {
 		return nil, err
+	}
+	if sent != nil {
+		req.Method = http.MethodPost
+		req.Header.Set("Content-Type", "application/json")
 	}
 	if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
@@ -95,7 +110,7 @@ func (w *Web) get(ctx context.Context, address, token string, timeout time.Durat
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return nil, fmt.Errorf("status %d: it wants a bearer token that may read its metrics", resp.StatusCode)
 	}
-	return body, fmt.Errorf("status %d", resp.StatusCode)
+	return body, statusError(resp.StatusCode)
 }
 
 func readBounded(r io.Reader) ([]byte, error) {

@@ -9,11 +9,6 @@ import (
 	"github.com/pairsweep/pairsweep/rows"
 )
 
-// Fleet renders one window of a fleet for a terminal.
-func Fleet(f rows.Fleet) string {
-	return terminal(servers("Servers", f), agreement("Reuse", f), routing("Routing quality, apart from agreement", f), conclusion("", f))
-}
-
 func fleetSections(c rows.Certificate) (sections []section) {
 	beside := section{
 		title: Label(c.Rehearsal) + "Fleets, over the points in which every request completed", source: "certificate.json: arms[].fleet",

@@ -5,7 +5,7 @@ import "maps"
 // current is this build's sentence for each code. Any of them may be reworded, and no stored run minds.
 func current() table {
 	t := runSentences()
-	for _, more := range []table{trafficSentences(), answerSentences()} {
+	for _, more := range []table{trafficSentences(), answerSentences(), fleetSentences()} {
 		maps.Copy(t, more)
 	}
 	return t

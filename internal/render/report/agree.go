@@ -1,0 +1,171 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pairsweep/pairsweep/internal/fleet"
+	"github.com/pairsweep/pairsweep/internal/render/page"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+// Agree renders a router's comparison with its servers for a terminal.
+func Agree(r fleet.Result) string {
+	return terminal(append(agreeSections(r), agreeVerdict("", r))...)
+}
+
+// Estimate renders only how far the router's estimate of tokens is off.
+func Estimate(e *fleet.Estimate) string { return terminal(tokenEstimate(e)) }
+
+// AgreePage renders the comparison as one HTML file, with charts of its series.
+func AgreePage(r fleet.Result) ([]byte, error) {
+	p := page.Page{
+		Title: "Predicted and delivered reuse", Lead: "Verdict: " + r.Verdict + ". " + gapSentence(r),
+		Sections: html(slices.Concat([]section{agreeVerdict("Verdict", r)}, seriesCharts(r), agreeSections(r))...),
+	}
+	if n := len(r.Series); n > 0 && !r.Series[0].From.IsZero() {
+		p.Facts = []page.Fact{{Name: "From", Value: r.Series[0].From.Format(time.RFC3339)}, {Name: "To", Value: r.Series[n-1].To.Format(time.RFC3339)}}
+	}
+	return p.HTML()
+}
+
+func agreeSections(r fleet.Result) []section {
+	return []section{
+		seriesTable(r.Series), servers("Servers", r.Fleet), agreement("Reuse", r.Fleet), endpoints(r.Endpoints),
+		routing("Routing quality, apart from agreement", r.Fleet), indexHealth(r.Index), tokenEstimate(r.Estimate),
+	}
+}
+
+func gapSentence(r fleet.Result) string {
+	gap := fleet.DecidingGap(r.Agreement)
+	switch {
+	case gap == nil || r.Verdict == rows.NoVerdict || r.Verdict == rows.BothLow:
+		return ""
+	case r.BaselineGapPP != nil:
+		return fmt.Sprintf("Predicted less delivered is %+.1f points, against the baseline's %+.1f. The tolerance is %g.", *gap, *r.BaselineGapPP, r.TolerancePP)
+	}
+	return fmt.Sprintf("Predicted less delivered is %+.1f points. The tolerance is %g.", *gap, r.TolerancePP)
+}
+
+// agreeVerdict sets beside the verdict what the steps and the index showed.
+func agreeVerdict(title string, r fleet.Result) section {
+	s := conclusion(title, r.Fleet)
+	if text := gapSentence(r); text != "" {
+		s.prose = append(s.prose, text)
+	}
+	if len(r.Series) > 1 {
+		verdicts := map[string]int{}
+		for _, step := range r.Series {
+			verdicts[step.Verdict]++
+		}
+		s.prose = append(s.prose, fmt.Sprintf("Of the %d steps: %s.", len(r.Series), counts(verdicts)))
+	}
+	var bullets []string
+	for _, x := range r.Index {
+		bullets = append(bullets, fmt.Sprintf("In the index of %s: %s.", x.Router, cmp.Or(strings.Join(append(moved(x, len(r.Servers)), fellSilent(x, r.Series)...), "; "), "no sign of trouble in what it reports")))
+	}
+	s.bullets = append(bullets, s.bullets...)
+	return s
+}
+
+// moved lists the signs of trouble in an index.
+func moved(x fleet.Index, servers int) (signs []string) {
+	if expected := max(servers, *cmp.Or(x.Subscribers, new(0))); x.Publishers != nil && *x.Publishers < expected {
+		signs = append(signs, fmt.Sprintf("events came from %d of %d servers", *x.Publishers, expected))
+	}
+	for _, sign := range []struct {
+		format string
+		n      *int
+	}{
+		{"store events skipped: %d", x.SkippedStores}, {"reconnections: %d", x.Reconnections}, {"socket errors: %d", x.SocketErrors},
+		{"replays completed: %d", x.ReplaysCompleted}, {"replay failures: %d", x.ReplayFailures}, {"replays under way: %d", x.ReplaysActive},
+		{"queue depth up to %d", x.MaxQueueDepth}, {"render failures: %d", x.RenderFailures},
+	} {
+		if sign.n != nil && *sign.n > 0 {
+			signs = append(signs, fmt.Sprintf(sign.format, *sign.n))
+		}
+	}
+	return signs
+}
+
+// fellSilent finds the steps with traffic in which fewer servers published than in the whole window.
+func fellSilent(all fleet.Index, steps []fleet.Step) []string {
+	var fewer []int
+	for i, step := range steps {
+		for _, x := range step.Index {
+			if x.Router == all.Router && x.Publishers != nil && all.Publishers != nil && *x.Publishers < *all.Publishers && step.Predicted.Share != nil {
+				fewer = append(fewer, i)
+			}
+		}
+	}
+	if fewer == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("not all of its %d publishers were heard in %d of the steps, first until %s", *all.Publishers, len(fewer), stepEnd(steps, fewer[0]))}
+}
+
+func indexHealth(list []fleet.Index) section {
+	s := section{title: "The router's index", source: "agree --json: index", head: []string{"figure"}}
+	count := func(n *int) string { return show("%d", n) }
+	rate := func(n *int, perS *float64) string {
+		if perS == nil {
+			return count(n)
+		}
+		return fmt.Sprintf("%s (%s/s)", count(n), figure(perS))
+	}
+	for i, x := range list {
+		s.head = append(s.head, x.Router)
+		for row, cell := range [][2]string{
+			{"event messages", rate(x.Messages, x.MessagesPerS)}, {"blocks admitted", rate(x.AdmittedBlocks, x.AdmittedBlocksPerS)},
+			{"blocks evicted", rate(x.EvictedBlocks, x.EvictedBlocksPerS)}, {"subscribers", count(x.Subscribers)},
+			{"servers that published", count(x.Publishers)}, {"store events skipped", count(x.SkippedStores)},
+			{"reconnections", count(x.Reconnections)}, {"socket errors", count(x.SocketErrors)},
+			{"replays completed", count(x.ReplaysCompleted)}, {"replay failures", count(x.ReplayFailures)}, {"replays under way", count(x.ReplaysActive)},
+			{"queue depth at the end", count(x.QueueDepth)}, {"highest queue depth", count(x.MaxQueueDepth)}, {"render failures", count(x.RenderFailures)},
+		} {
+			if i == 0 {
+				s.cells = append(s.cells, []string{cell[0]})
+			}
+			s.cells[row] = append(s.cells[row], cell[1])
+		}
+		s.prose = []string{"A dash is a series that the router did not print. Most appear only at their first rise."}
+	}
+	return s
+}
+
+func endpoints(list []fleet.Endpoint) section {
+	s := section{
+		title: "The matched cohort, by endpoint", source: "agree --json: matched_endpoints",
+		head: []string{"endpoint", "requests", "prompt tokens", "predicted", "delivered", "gap, points", "left out", "verdict"},
+	}
+	for _, e := range list {
+		s.cells = append(s.cells, []string{
+			cmp.Or(e.Name, "(none named)"), fmt.Sprint(e.Requests), show("%d", e.Predicted.TotalTokens), percent(e.Predicted.Share), percent(e.Delivered.Share),
+			show("%+.1f", e.GapPP), fmt.Sprint(e.Failed + e.Usageless + e.NoPrediction + e.NoResponse), e.Verdict,
+		})
+		if e.NamedOtherwise > 0 {
+			s.bullets = append(s.bullets, fmt.Sprintf("%d requests that were routed to %s have a response that names another endpoint.", e.NamedOtherwise, e.Name))
+		}
+	}
+	return s
+}
+
+func tokenEstimate(e *fleet.Estimate) section {
+	if e == nil {
+		return section{}
+	}
+	s := section{title: "The router's estimate of tokens", source: "agree --json: token_estimate", prose: []string{
+		fmt.Sprintf("At four bytes a token, it takes your text for %d tokens. The servers count %d, so the estimate is off by %+.1f%%.", e.EstimatedTokens, e.CountedTokens, 100*(e.Ratio-1)),
+	}}
+	if e.Prompts > 1 {
+		s.prose = append(s.prose, fmt.Sprintf("Each of the %d prompts is off by between %+.1f%% and %+.1f%%, with a median of %+.1f%%.",
+			e.Prompts, 100*(e.LowestRatio-1), 100*(e.HighestRatio-1), 100*(e.MedianRatio-1)))
+	}
+	if e.LeftOut > 0 {
+		s.prose = append(s.prose, fmt.Sprintf("Left out, as not text alone: %d of the %d prompts.", e.LeftOut, e.LeftOut+e.Prompts))
+	}
+	return s
+}
