@@ -1,11 +1,9 @@
 package engines
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/fleet"
@@ -74,9 +72,7 @@ func (e *Engine) fleetCounters(ctx context.Context) (*rows.Counters, error) {
 	_ = retry.Do(ctx, retry.Scrape, func(ctx context.Context) (bool, error) { // a server that stays silent shows in the reading
 		var silent error
 		reading, silent, err = e.fleet.Read(ctx)
-		if silentNow = 0; silent != nil {
-			silentNow = strings.Count(silent.Error(), "\n") + 1 // it has a line for each
-		}
+		silentNow = fleet.SilentIn(reading)
 		return err != nil || silentNow > int(e.silent.Load()), errors.Join(err, silent)
 	})
 	e.silent.Store(int32(silentNow))
@@ -84,10 +80,6 @@ func (e *Engine) fleetCounters(ctx context.Context) (*rows.Counters, error) {
 		return nil, err
 	}
 	c := &rows.Counters{Fleet: &reading}
-	for _, s := range reading.Servers {
-		if n, ok := s.Gauges[fleet.InFlight]; ok {
-			c.InFlight = plus(cmp.Or(c.InFlight, new(0.0)), &n)
-		}
-	}
+	c.InFlight, _ = fleet.InFlightOf(reading)
 	return c, nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pairsweep/pairsweep/gates"
+	"github.com/pairsweep/pairsweep/internal/fleet"
 	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/render/wording"
 	"github.com/pairsweep/pairsweep/internal/retry"
@@ -76,6 +77,7 @@ func (e *liveEngine) observe(ctx context.Context, host *gates.Host, plan loadgen
 	o.PausedMs = milliseconds(endPauses().Round(time.Millisecond))
 	var tripped []rows.Fault
 	o.Board, o.samples, tripped = watch.Stop()
+	o.UPSMaxLoadPct = watch.HighestUPSLoadPct(ctx)
 	o.Faults = append(o.Faults, tripped...)
 
 	if oracle, predict := e.cacheModel(); oracle != nil && plan.Users == nil { // it predicts a slice in its own order
@@ -158,7 +160,7 @@ func (e *liveEngine) drain(ctx context.Context) (counters *rows.Counters, idle b
 		if counters, err = e.engine.Counters(ctx); err != nil || counters == nil {
 			return nil, err == nil, err
 		}
-		if (counters.InFlight == nil || *counters.InFlight == 0) && reflect.DeepEqual(counters, last) {
+		if !hasRequests(counters) && reflect.DeepEqual(counters, last) {
 			return counters, true, nil
 		}
 		if wait.Over() {
@@ -168,4 +170,12 @@ func (e *liveEngine) drain(ctx context.Context) (counters *rows.Counters, idle b
 			return nil, false, err
 		}
 	}
+}
+
+// hasRequests believes the servers of a fleet that report theirs, even when the total is unknown.
+func hasRequests(c *rows.Counters) (busy bool) {
+	if c.Fleet != nil {
+		_, busy = fleet.InFlightOf(*c.Fleet)
+	}
+	return busy || c.InFlight != nil && *c.InFlight != 0
 }

@@ -41,6 +41,7 @@ func prepare(ctx context.Context, doc *prereg.Document, env Env) (*preparedProto
 	if err != nil {
 		return nil, err
 	}
+	warnOfUnreadKeys(doc, env)
 	return p, p.choose(ctx)
 }
 

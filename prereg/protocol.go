@@ -40,7 +40,7 @@ type Protocol struct {
 	SameAnswers *SameAnswers `yaml:"same_answers,omitempty"`
 	// Scale is the pilot's record of how a shrunken workload compares with the trace at full length.
 	Scale *Scale `yaml:"scale,omitempty"`
-	// Cells is set for a shared-prompt bench, which reads only timeout and max_send_lag of the sweep.
+	// Cells is set for a shared-prompt bench, which reads only pairs, confidence, work_tolerance, timeout and max_send_lag of the sweep.
 	Cells *Cells `yaml:"cells,omitempty"`
 	// Shards splits each point's schedule over that many generators.
 	Shards int `yaml:"shards,omitempty"`

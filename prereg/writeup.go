@@ -15,11 +15,13 @@ type Writeup struct {
 	NotForHeadline []CellMark `yaml:"not_for_headline,omitempty"`
 }
 
-// Condition is text that must stand beside a figure wherever it is quoted.
+// Condition is text, or another figure, that must stand beside a figure wherever it is quoted.
 type Condition struct {
 	// Figure is the name that a rule would use, such as knee_ratio.estimate.
 	Figure string `yaml:"figure"`
-	Text   string `yaml:"text"`
+	Text   string `yaml:"text,omitempty"`
+	// Beside names another figure, without which this one may not be quoted.
+	Beside string `yaml:"beside,omitempty"`
 }
 
 // CellMark picks cells and gives a reason. What it leaves out matches every cell.
@@ -41,7 +43,12 @@ func (p *Protocol) checkWriteup(c *checker) {
 	for i, condition := range w.Conditions {
 		_, err := rules.Number(shape, condition.Figure)
 		c.want(err == nil, at("writeup", "conditions", i, "figure"), "%v", err)
-		c.want(said(condition.Text), at("writeup", "conditions", i, "text"), "is required")
+		c.want(said(condition.Text) || condition.Beside != "", at("writeup", "conditions", i, "text"), "is required, unless beside names a figure")
+		if key := at("writeup", "conditions", i, "beside"); condition.Beside != "" {
+			_, err := rules.Number(shape, condition.Beside)
+			c.want(err == nil, key, "%v", err)
+			c.want(condition.Beside != condition.Figure, key, "must name another figure")
+		}
 	}
 	for i, phrase := range w.Forbidden {
 		c.want(said(phrase), at("writeup", "forbidden", i), "is empty")

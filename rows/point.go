@@ -62,6 +62,8 @@ type Observed struct {
 	Oracle *Oracle `json:"oracle"`
 	// Board sums up the card's samples. It is nil when no card was checked.
 	Board *Board `json:"board"`
+	// UPSMaxLoadPct is the UPS's highest load during the point. It is left out where none was read.
+	UPSMaxLoadPct *float64 `json:"ups_max_load_pct,omitempty"`
 	// LogEvents counts known lines of the engine's log. It is nil where there is no log to read.
 	LogEvents map[string]int `json:"log_events"`
 	// Shards describes the generators of a point that was sent by several.

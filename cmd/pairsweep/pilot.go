@@ -90,6 +90,7 @@ func printSizing(w io.Writer, s *harness.Sizing) {
 	if p.Cells != nil {
 		fmt.Fprintf(w, "%s%s: every arm booted and took the prompts.\n", report.Label(s.Rehearsal), plain.Line(s.Document.Path))
 		fmt.Fprintf(w, "The run will take about %s, %s.\n", report.Duration(s.Expected), cellsAssumption)
+		printWarnings(w, s)
 		return
 	}
 	point, users := fmt.Sprint(p.Workload.Requests*p.Workload.Repeats, " requests a point"), p.Workload.Load == prereg.LoadUsers
@@ -123,6 +124,10 @@ func printSizing(w io.Writer, s *harness.Sizing) {
 	default:
 		fmt.Fprintf(w, "The oracle's hits alone predict an effect of %+.1f%%.\n", 100*(*s.Predicted-1))
 	}
+	printWarnings(w, s)
+}
+
+func printWarnings(w io.Writer, s *harness.Sizing) {
 	for _, warning := range s.Warnings {
 		fmt.Fprintln(w, "Warning:", plain.Line(warning))
 	}

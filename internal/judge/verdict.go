@@ -45,6 +45,7 @@ func figuresOf(c *rows.Certificate) figures.Run {
 		if s := a.Serveline; s != nil {
 			arm.CapacityTokens, arm.BlockSize = number(s.CapacityTokens), number(s.BlockSize)
 		}
+		arm.Fleet = fleetFigures(a.Fleet)
 		f.Arms[a.Name] = arm
 	}
 	cellFigures(c, &f)
@@ -64,7 +65,7 @@ func writeup(w prereg.Writeup, c *rows.Certificate) *rows.Writeup {
 	}
 	result := &rows.Writeup{Conditions: []rows.Condition{}, Forbidden: append([]string{}, w.Forbidden...)}
 	for _, condition := range w.Conditions {
-		result.Conditions = append(result.Conditions, rows.Condition{Figure: condition.Figure, Value: Figure(c, condition.Figure), Text: condition.Text})
+		result.Conditions = append(result.Conditions, rows.Condition{Figure: condition.Figure, Value: Figure(c, condition.Figure), Text: condition.Text, Beside: condition.Beside})
 	}
 	return result
 }

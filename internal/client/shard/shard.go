@@ -78,10 +78,7 @@ type done struct {
 }
 
 // release is what must be equal on both sides for the prompts to be.
-func release() string {
-	info := build.Read()
-	return info.Version + " " + *cmp.Or(info.Revision, new("of an unknown revision"))
-}
+func release() string { return build.Read().Source() }
 
 // Serve is a shard. It returns when its input ends, as it does however the coordinator dies.
 func Serve(ctx context.Context, in io.Reader, out io.Writer) error {

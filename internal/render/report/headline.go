@@ -121,7 +121,7 @@ func cautions(c rows.Certificate) (list []string) {
 	}
 	if c.Writeup != nil {
 		for _, condition := range c.Writeup.Conditions {
-			list = append(list, "Condition on "+condition.Figure+": "+condition.Text)
+			list = append(list, conditionLine(condition))
 		}
 	}
 	return list

@@ -33,7 +33,7 @@ func (f Folder) body(knee section) []section {
 	c, run := f.Certificate, f.Run
 	findings, detail := viewOf(c).body(f, knee)
 	return slices.Concat(
-		f.readings(), findings, fleetSections(c), []section{answerComparisons(c), cards(c), doesNotProve(c), energy(c, run).with(f.powerFigure()), audit(c)}, detail,
+		f.readings(), findings, fleetSections(c), []section{answerComparisons(c), cards(c), doesNotProve(c), energy(c, run).with(f.powerFigure()), upsLoad(c, run), audit(c)}, detail,
 		[]section{engines(c), gates(c.Gates), amendments(f.Amendments), attempts(c), commands()},
 	)
 }

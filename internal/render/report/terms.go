@@ -102,8 +102,7 @@ func figuresOf(c, latest rows.Certificate, always []writeup.Need) (list []writeu
 		add(writeup.Figure{Name: "the verdict of " + v.ID, Words: []string{v.ID, v.Verdict}, Other: []string{rows.Confirmed, rows.Refuted, rows.Undecided, rows.VoidVerdict}}, new(0.0), needs...)
 	}
 	for _, condition := range slices.Concat(conditions(c), conditions(latest)) {
-		value, need := judge.Figure(&c, condition.Figure), writeup.Need{Label: "Condition", Text: condition.Text}
-		add(writeup.Figure{Name: condition.Figure, Unit: unitOf(condition.Figure)}, value, need)
+		add(writeup.Figure{Name: condition.Figure, Unit: unitOf(condition.Figure)}, judge.Figure(&c, condition.Figure), conditionNeeds(&c, condition)...)
 	}
 	return list
 }
@@ -119,7 +118,9 @@ func cellFigures(cell rows.Cell, add func(writeup.Figure, float64, []rows.Flag))
 		cached = []float64{r.Min, r.Median, r.Max}
 	}
 	quotable := func(r rows.Runs) []float64 {
-		if r.Median != nil {
+		if b := r.Boots; b != nil {
+			return append(slices.Clip(r.Values), *r.Median, b.Estimate, b.Lo, b.Hi)
+		} else if r.Median != nil {
 			return append(slices.Clip(r.Values), *r.Median)
 		}
 		return r.Values

@@ -88,10 +88,10 @@ func (cellView) opening(Folder) opening { return opening{} }
 func (cellView) answer(c rows.Certificate) string { return cellHeadline(c) }
 
 func (cellView) summary(c rows.Certificate, _ rows.Run) []section {
-	return []section{firstTokens(c), cachedTokens(c), flaggedCells(c), crossings(c)}
+	return []section{firstTokens(c), bootIntervals(c), cachedTokens(c), flaggedCells(c), crossings(c)}
 }
 
 func (cellView) body(f Folder, _ section) (findings, detail []section) {
 	c := f.Certificate
-	return []section{firstTokens(c), cachedTokens(c), crossings(c), spreads(c), flaggedCells(c), instrument(c), logCounts(c), f.settings()}, []section{runByRun(c, f.Run)}
+	return []section{firstTokens(c), bootIntervals(c), cachedTokens(c), crossings(c), spreads(c), flaggedCells(c), instrument(c), logCounts(c), f.settings()}, []section{runByRun(c, f.Run)}
 }
