@@ -60,7 +60,7 @@ func (w watchedArm) ratio() (estimate, bool) {
 func (h History) table() section {
 	s := section{
 		title: "Runs", source: "each run's certificate.json: arms[].serveline, arms[].knee, knee_ratio, comparisons, verdicts, flags",
-		head: []string{"run", "started, UTC", "comparable", "arm", "build", "arguments", "sustains", "against its baseline", "verdicts", "flags", "folder"},
+		head: []string{"run", "started, UTC", "comparable", "arm", "build", "against its baseline", "sustains", "verdicts", "flags", "arguments", "folder"},
 	}
 	for i, r := range h.Runs {
 		if !r.Verified {
@@ -88,7 +88,7 @@ func (h History) table() section {
 			}
 			s.cells = append(s.cells, []string{
 				fmt.Sprint(i + 1), r.StartedUTC.UTC().Format("2006-01-02 15:04"), map[bool]string{true: "yes", false: "NO"}[r.Comparable],
-				Label(r.Rehearsal) + w.Arm, w.build(), w.Arguments, load, margin, strings.Join(verdicts, ", "), flags, r.Dir,
+				Label(r.Rehearsal) + w.Arm, w.build(), margin, load, strings.Join(verdicts, ", "), flags, w.Arguments, r.Dir,
 			})
 		}
 	}

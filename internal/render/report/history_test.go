@@ -79,7 +79,7 @@ func TestHistoryIsInOrderAndComparesWithTheNewestThatFinished(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, text := range []string{h.String(), strings.NewReplacer("&#39;", "'", "&#43;", "+").Replace(string(page))} {
-		inOrder(t, text, "2026-03-02", "NO", "REHEARSAL: np2", "2026-03-09", "yes", "+0.0% (-4.0% to +4.0%)", "2026-03-16", "b100 abababababab", "8.00 (7.68 to 8.32) requests/s", "-20% (-24% to -16%)",
+		inOrder(t, text, "2026-03-02", "NO", "REHEARSAL: np2", "2026-03-09", "yes", "+0.0% (-4.0% to +4.0%)", "2026-03-16", "b100 abababababab", "-20% (-24% to -16%)", "8.00 (7.68 to 8.32) requests/s",
 			"2026-03-23", "NO", "unknown", "broken", "Run 1: its engine is simulated, and the newest's real.", "Run 4: it did not finish: interrupted.", "Run 5: a ")
 		inOrder(t, text, "Run 3 is the newest that finished. It can be compared with 1 of 4 others.")
 	}
