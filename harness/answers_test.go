@@ -123,6 +123,9 @@ func TestSameAnswers(t *testing.T) {
 				got := s.finish(sure(s.answersProtocol(twoHosts).With(prereg.Setting{Path: "sweep.pairs", Value: 1}))).Certificate
 				equal(s.T, "finding", summary(got.SameAnswers.AnswerFinding), c.want)
 				equal(s.T, "boots", got.Boots, 2)
+				if f := got.SameAnswers; f.ReasonCode != nil && !strings.HasSuffix(f.Reason, ".") {
+					s.Errorf("%s is worded as %q", f.ReasonCode.ID, f.Reason)
+				}
 				i := slices.IndexFunc(got.Flags, func(f rows.Flag) bool { return f.ID == "answers_differ" })
 				if i < 0 != (c.flag == "") || i >= 0 && !strings.Contains(got.Flags[i].Text, c.flag) {
 					s.Errorf("want a flag that says %q, got %+v", c.flag, got.Flags)
@@ -272,4 +275,15 @@ func TestQuestionsAreBoundedInTime(t *testing.T) {
 		equal(s.T, "finding", summary(r.Certificate.SameAnswers.AnswerFinding), "unknown questions_timed_out")
 		equal(s.T, "boots asked", len(askedBoots(r.Run)), 3)
 	})
+}
+
+func TestTheSimulatedEngineAnswersAlikeOnBothRoutes(t *testing.T) {
+	for _, route := range []string{prereg.RouteCompletions, prereg.RouteChat} {
+		inVirtualTime(t, func(s *scene) {
+			s.Sim("a", "--no-enable-prefix-caching")
+			s.Sim("b")
+			got := s.finish(sure(s.answersProtocol(twoHosts).With(prereg.Setting{Path: "workload.route", Value: route}))).Certificate.SameAnswers
+			equal(s.T, route, summary(got.AnswerFinding), "same logprobs")
+		})
+	}
 }

@@ -18,6 +18,7 @@ type completion struct {
 	Model  string          `json:"model"`
 	Prompt json.RawMessage `json:"prompt"`
 	chatRequest
+	scoring
 	MaxTokens     int  `json:"max_tokens"`
 	Stream        bool `json:"stream"`
 	StreamOptions struct {
@@ -48,7 +49,8 @@ func (s *server) complete(w http.ResponseWriter, r *http.Request) {
 	case req.MaxTokens > s.Context-len(tokens):
 		refuse(w, http.StatusBadRequest, "The context is %d tokens, and this request needs %d + %d.", s.Context, len(tokens), req.MaxTokens)
 	default:
-		s.answer(w, r, req, &Job{Hashes: BlockHashes(tokens, s.BlockSize), PromptTokens: len(tokens), OutputTokens: req.MaxTokens})
+		hashes := req.hashes(tokens, s.BlockSize)
+		s.answer(w, r, req, &Job{Hashes: hashes, PromptTokens: len(tokens), OutputTokens: req.MaxTokens})
 	}
 }
 
@@ -142,6 +144,9 @@ func (s *server) conclude(w http.ResponseWriter, req completion, j *Job) {
 		text := strings.Repeat(word, j.OutputTokens)
 		if last["choices"] = []object{{"index": 0, "text": text, "finish_reason": "length"}}; req.isChat {
 			last["object"], last["choices"] = "chat.completion", []object{{"index": 0, "message": object{"role": "assistant", "content": text}, "finish_reason": "length"}}
+		}
+		if req.scored() {
+			last["choices"] = []object{req.scoredChoice(j.OutputTokens, req.isChat)}
 		}
 		reply(w, http.StatusOK, last)
 		return

@@ -64,6 +64,7 @@ func walkCertificate(v visitor, c *rows.Certificate) {
 	for i := range c.Verdicts {
 		v.one("verdict", &c.Verdicts[i].Reason, &c.Verdicts[i].ReasonCode)
 	}
+	walkAnswers(v, c.SameAnswers)
 	v.list("parity", &c.Parity.Findings, &c.Parity.FindingCodes)
 	v.list("caveat", &c.DoesNotProve, &c.DoesNotProveCodes)
 }
