@@ -20,11 +20,19 @@ func level(p rows.Point) float64 { return cmp.Or(float64(p.Observed.Concurrency)
 
 func apart(a, b float64) float64 { return max(a/b, b/a) }
 
+// ranToItsEnd goes by the scoring under a load of users, where turns may still be open when that ends.
+func ranToItsEnd(p rows.Point) bool {
+	if p.Conversations != nil {
+		return p.Conversations.ScoredS > 0
+	}
+	return p.Aborted == 0 && p.Sent >= p.Observed.Planned
+}
+
 // steadyPoints returns an arm's points whose figures describe their load: they ran to their end, and
 // nearly every request completed. A long point is left out, since a queue grows with a point's length.
 func steadyPoints(run rows.Run, arm string) []rows.Point {
 	return slices.DeleteFunc(slices.Clone(run.Standing().Points), func(p rows.Point) bool {
-		return p.Arm != arm || p.Result == rows.Void || p.OK == 0 || p.Aborted > 0 || p.Sent < p.Observed.Planned || 50*p.Failed > p.Sent ||
+		return p.Arm != arm || p.Result == rows.Void || p.OK == 0 || !ranToItsEnd(p) || 50*p.Failed > p.Sent ||
 			len(p.Observed.Faults) > 0 || p.Observed.Purpose == rows.PurposeConfirmation || level(p) <= 0
 	})
 }

@@ -81,7 +81,7 @@ func madePoint(arm string, round int, unit string, load, ttftMs, tpotMs float64)
 		p.Result = rows.Fail
 	}
 	if unit == rows.UnitUsers {
-		p.OfferedQPS, p.Users, p.Conversations = 0, int(math.Ceil(load)), &rows.Conversations{Begun: 50, Abandoned: 1, ThinksCapped: 3, HitRate: new(0.9)}
+		p.OfferedQPS, p.Users, p.Conversations = 0, int(math.Ceil(load)), &rows.Conversations{Begun: 50, Abandoned: 1, ThinksCapped: 3, ScoredS: 60, HitRate: new(0.9)}
 	}
 	return p
 }

@@ -57,7 +57,7 @@ func whySlower(c rows.Certificate, run rows.Run, brief bool) []section {
 	if len(tables) > 0 {
 		last := &tables[len(tables)-1]
 		last.source = rows.PointsFile + ": queue_ms, prefill_ms, ttft_ms, tpot_ms, stall_ms, cache, observed.counters_after.preemptions, observed.board"
-		last.prose = append(last.prose, "Each figure is a mean over points. Queue and prefill are the engine's own means for a request. "+
+		last.prose = append(last.prose, "Each figure is a mean over points. Queue and prefill are the engine's own means for a request. They, preemptions and power cover a point's unscored requests too. "+
 			"Void and long points, those that stopped early, and those in which over 2% of requests failed are left out.")
 	}
 	return append([]section{first}, tables...)

@@ -78,3 +78,11 @@ func TestArgumentsStayText(t *testing.T) {
 	inOrder(t, f.Results(), `| np1 | llamacpp | -np 1 | none |`, `--template '\<b\>\|\\x1b\[2J' --api-key=(private) |`, "ran pairsweep: A processor.")
 	inOrder(t, forms(t, f)[2], `&lt;b&gt;|\x1b[2J`)
 }
+
+func TestAPointOfUsersCountsIfItsScoringEnded(t *testing.T) {
+	f := withPoints(sweep(rows.UnitUsers, 15, 10), madePoint("np1", 1, rows.UnitUsers, 10, 100, 17), madePoint("np2", 1, rows.UnitUsers, 10, 100, 26))
+	f.Run.Points[1].Aborted = 3
+	inOrder(t, f.Summary(), "At 10 users, np2 is furthest behind np1 in time per token")
+	f.Run.Points[1].Conversations.ScoredS = 0
+	inOrder(t, f.Summary(), "nothing is extrapolated")
+}
