@@ -176,8 +176,8 @@ func TestTimes(t *testing.T) {
 		{"an empty answer", paced{empty, finish, usage}, Events, 2, 2},
 		{"half a token", paced{token[:20], token[20:], finish}, Events, 2, 2},
 		{"reasoning", paced{thought, thought, token, finish}, Events, 1, 3},
-		{"an empty line first", paced{`{"response":"","done":false}` + "\n", line, lastLine}, Lines, 2, 3},
-		{"thinking", paced{`{"thinking":"h","done":false}` + "\n", line, lastLine}, Lines, 1, 3},
+		{"an empty line first", paced{`{"response":"","done":false}` + "\n", line, lastLine}, Lines, 2, 2},
+		{"thinking", paced{`{"thinking":"h","done":false}` + "\n", line, lastLine}, Lines, 1, 2},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
