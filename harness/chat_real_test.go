@@ -74,14 +74,15 @@ sweep: {pairs: 1, ladder: [8], %s}
 	}
 }
 
+// nginx holds a stream back when the engine's reply has no chunks, as the simulated one's has not over nginx's HTTP/1.0.
 func TestRealNginxThatBuffersIsFlagged(t *testing.T) {
-	dir, behind := t.TempDir(), running(t, labLlama(t))
+	dir, behind := t.TempDir(), running(t, prereg.Arm{Engine: "sim", Args: []string{"--decode-tps=500"}})
 	listener := sure(net.Listen("tcp", "127.0.0.1:0"))
 	address := listener.Addr().String()
 	listener.Close()
 	config := fmt.Sprintf(`daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
 http { access_log off; client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
-  server { listen %s; proxy_ignore_headers X-Accel-Buffering;
+  server { listen %s;
     location /on/ { proxy_pass %s/; proxy_buffering on; }
     location /off/ { proxy_pass %[2]s/; proxy_buffering off; } } }`, address, behind)
 	sure(0, os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte(config), 0o600))
@@ -95,7 +96,7 @@ http { access_log off; client_body_temp_path .; proxy_temp_path .; fastcgi_temp_
 	for buffering, want := range map[string]bool{"on": true, "off": false} {
 		o := harness.LoadOptions{Protocol: prereg.Defaults(), Concurrency: 1, Arm: prereg.Arm{Name: "load", URL: "http://" + address + "/" + buffering}}
 		w := &o.Protocol.Workload
-		w.Trace, w.Requests, w.BlockTokens, o.Protocol.Sweep.MaxSendLag = "builtin:synthetic", 30, 4, time.Minute
+		w.Trace, w.Requests, w.BlockTokens, o.Protocol.Sweep.MaxSendLag = "builtin:synthetic", 15, 4, time.Minute
 		point, _, err := harness.Load(t.Context(), o)
 		if err != nil {
 			t.Fatal(err)

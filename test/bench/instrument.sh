@@ -1,6 +1,6 @@
 #!/bin/sh
 # Measures the load generator beside vllm bench serve and vegeta, and against its targets.
-#   test/bench/instrument.sh [-only errors|streams|million|idle] [-rounds N]
+#   test/bench/instrument.sh [-only errors|streams|million|idle|bodies|users] [-rounds N]
 # The part "errors" needs the lab's vLLM: run test/lab/setup.sh first.
 set -eu
 cd "$(dirname "$0")/../.."

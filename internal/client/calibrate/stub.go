@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/pairsweep/pairsweep/internal/client/timing"
@@ -20,8 +21,8 @@ import (
 type Stub struct {
 	// First is the wait for the first token, and Gap that for each of the others.
 	First, Gap time.Duration
-	// Silent leaves out the true time.
-	Silent bool
+	// Silent leaves out the true time, and Chat offers that route in place of completions.
+	Silent, Chat bool
 }
 
 // TrueTime opens the text of the last token, which holds the true time to the
@@ -51,7 +52,7 @@ func (s Stub) Serve(ctx context.Context, l net.Listener) error {
 	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"data":[{"id":"stub","owned_by":"pairsweep-sim"}]}`) // so that whatever is measured on it is a rehearsal
 	})
-	mux.HandleFunc("POST /v1/completions", s.complete)
+	mux.HandleFunc(map[bool]string{false: "POST /v1/completions", true: "POST /v1/chat/completions"}[s.Chat], s.complete)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute, ConnContext: func(ctx context.Context, c net.Conn) context.Context {
 		return context.WithValue(ctx, connKey{}, timing.Unwrap(c))
 	}}
@@ -89,10 +90,14 @@ func (s Stub) complete(w http.ResponseWriter, r *http.Request) {
 	}
 	prompt, output := measure(body)
 	// As long as vLLM's, since a client pays for each byte.
-	const event = `data: {"id":"cmpl-00000000000000000000000000000000","object":"text_completion","created":1700000000,"model":"stub",` +
+	event := `data: {"id":"cmpl-00000000000000000000000000000000","object":"text_completion","created":1700000000,"model":"stub",` +
 		`"choices":[{"index":0,"text":%q,"logprobs":null,"finish_reason":%s,"stop_reason":null}],"usage":null}` + "\n\n"
-	token, out := fmt.Appendf(nil, event, " stub", "null"), http.NewResponseController(w)
 	w.Header().Set("Content-Type", "text/event-stream")
+	if s.Chat {
+		event = strings.NewReplacer("text_completion", "chat.completion.chunk", `"text":%q`, `"delta":{"content":%q}`).Replace(event)
+		fmt.Fprintf(w, strings.Replace(event, `"content"`, `"role":"assistant","content"`, 1), "", "null")
+	}
+	token, out := fmt.Appendf(nil, event, " stub", "null"), http.NewResponseController(w)
 	_ = out.Flush() // a broken connection ends the request's context
 	var firstMs float64
 	for n := range output {

@@ -29,7 +29,7 @@ type bench struct {
 
 func main() {
 	var b bench
-	only := flag.String("only", "", "run only this part: errors, streams, million or idle")
+	only := flag.String("only", "", "run only this part: errors, streams, million, idle, bodies or users")
 	flag.IntVar(&b.rounds, "rounds", 3, "rounds of the side-by-side part; the median counts")
 	flag.Parse()
 	log.SetFlags(0)
@@ -39,7 +39,7 @@ func main() {
 	for _, part := range []struct {
 		name string
 		run  func(context.Context) error
-	}{{"errors", b.sideBySide}, {"streams", b.streams}, {"million", b.million}, {"idle", b.idle}} {
+	}{{"errors", b.sideBySide}, {"streams", b.streams}, {"million", b.million}, {"idle", b.idle}, {"bodies", b.bodies}, {"users", b.users}} {
 		if *only == "" || *only == part.name {
 			if err := part.run(context.Background()); err != nil {
 				log.Fatal(err)
@@ -58,7 +58,7 @@ func (b *bench) want(figure string, got, most float64, beside string) {
 	if got > most {
 		verdict, b.missed = "MISSED", errors.New("the instrument missed a target")
 	}
-	fmt.Printf("%-46s %9.4f, at most %-6g %-7s %s\n", figure, got, most, verdict, beside)
+	fmt.Printf("%-60s %9.4f, at most %-6g %-7s %s\n", figure, got, most, verdict, beside)
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
@@ -71,7 +71,9 @@ func onClientCore(cmd *exec.Cmd) (cpu time.Duration, peakMB float64, err error) 
 	}
 	_ = os.Remove(output.Name()) // it stays open
 	defer output.Close()
-	cmd.Stdout, cmd.Stderr = output, output
+	if cmd.Stderr = output; cmd.Stdout == nil {
+		cmd.Stdout = output
+	}
 	if _, err = calibrate.StartOn(cmd, calibrate.ClientCore); err == nil {
 		err = cmd.Wait()
 	}

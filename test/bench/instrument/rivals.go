@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,24 +18,46 @@ import (
 
 const seconds = 15
 
+// route is the client's figures on one route, round by round.
+type route struct {
+	name, url         string
+	errors, lags, cpu []float64
+}
+
+func (r *route) round(ctx context.Context, program string) error {
+	fast, err := calibrate.Client(ctx, program, r.url, 300, 300*seconds)
+	if err != nil {
+		return err
+	}
+	slow, err := calibrate.Client(ctx, program, r.url, 100, 100*seconds)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("  %s: TTFT error p50 %.2f and p99 %.2f ms; send lag p99 %.2f ms; CPU %.2f ms\n", r.name, *fast.TTFTErrorMs.P50, *fast.TTFTErrorMs.P99, *fast.SendLagMs.P99, slow.CPUMs)
+	r.errors, r.lags, r.cpu = append(r.errors, *fast.TTFTErrorMs.P99), append(r.lags, *fast.SendLagMs.P99), append(r.cpu, slow.CPUMs)
+	return nil
+}
+
+// sideBySide sets both of the client's routes against the rivals' completions.
 func (b *bench) sideBySide(ctx context.Context) error {
 	url, pinned, stop, err := calibrate.StartStub(ctx, b.program())
 	if err != nil {
 		return err
 	}
 	defer stop()
+	chatURL, _, stopChat, err := calibrate.StartStub(ctx, b.program(), "--chat")
+	if err != nil {
+		return err
+	}
+	defer stopChat()
 	fmt.Printf("Stub and client pinned to a core each: %v. Medians of %d rounds of %d s.\n", pinned, b.rounds, seconds)
-	var ours, theirs, lags, cpu, vegetas []float64
+	routes := []*route{{name: "completions", url: url}, {name: "chat", url: chatURL}}
+	var theirs, vegetas []float64
 	for range b.rounds {
-		fast, err := calibrate.Client(ctx, b.program(), url, 300, 300*seconds)
-		if err != nil {
+		if err := errors.Join(routes[0].round(ctx, b.program()), routes[1].round(ctx, b.program())); err != nil {
 			return err
 		}
 		vllm, err := b.vllmError(ctx, url)
-		if err != nil {
-			return err
-		}
-		slow, err := calibrate.Client(ctx, b.program(), url, 100, 100*seconds)
 		if err != nil {
 			return err
 		}
@@ -42,14 +65,14 @@ func (b *bench) sideBySide(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("  round: TTFT error p50 %.2f and p99 %.2f ms, against p99 %.1f ms; send lag p99 %.2f ms; CPU %.2f ms, against %.2f ms\n",
-			*fast.TTFTErrorMs.P50, *fast.TTFTErrorMs.P99, vllm, *fast.SendLagMs.P99, slow.CPUMs, vegeta)
-		ours, theirs, lags = append(ours, *fast.TTFTErrorMs.P99), append(theirs, vllm), append(lags, *fast.SendLagMs.P99)
-		cpu, vegetas = append(cpu, slow.CPUMs), append(vegetas, vegeta)
+		fmt.Printf("  vllm bench serve: TTFT error p99 %.1f ms; vegeta: CPU %.2f ms\n", vllm, vegeta)
+		theirs, vegetas = append(theirs, vllm), append(vegetas, vegeta)
 	}
-	b.want("TTFT error p99 at 300/s, of vllm bench serve's", median(ours)/median(theirs), 1.0/25, fmt.Sprintf("%.2f ms against %.1f ms", ours, theirs))
-	b.want("send lag p99 at 300/s, ms", median(lags), 0.5, fmt.Sprintf("%.2f", lags))
-	b.want("CPU a request at 100/s, of vegeta's", median(cpu)/median(vegetas), 0.7, fmt.Sprintf("%.2f ms against %.2f ms", cpu, vegetas))
+	for _, r := range routes {
+		b.want(r.name+": TTFT error p99 at 300/s, of vllm bench serve's", median(r.errors)/median(theirs), 1.0/25, fmt.Sprintf("%.2f ms against %.1f ms", r.errors, theirs))
+		b.want(r.name+": send lag p99 at 300/s, ms", median(r.lags), 0.5, fmt.Sprintf("%.2f", r.lags))
+		b.want(r.name+": CPU a request at 100/s, of vegeta's", median(r.cpu)/median(vegetas), 0.7, fmt.Sprintf("%.2f ms against %.2f ms", r.cpu, vegetas))
+	}
 	return nil
 }
 
