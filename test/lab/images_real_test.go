@@ -44,10 +44,16 @@ func TestRealImagesAgree(t *testing.T) {
 		t.Run(engine.name, func(t *testing.T) {
 			url := boot(t, engine.port, engine.ready, engine.run)
 			for _, c := range cases {
-				if got, tokens := complete(t, url, c.prompt, c.maxTokens); got != c.want || tokens != c.promptTokens {
+				if got, tokens := complete(t, engine.name, url, c.prompt, c.maxTokens); got != c.want || tokens != c.promptTokens {
 					t.Errorf("%s: got %d prompt tokens and %.60q (%d bytes), want %d and %.60q (%d bytes)",
 						c.name, tokens, got, len(got), c.promptTokens, c.want, len(c.want))
 				}
+			}
+			const chat = `{"model":"tiny","max_tokens":2,"temperature":0,"messages":[{"role":"user","content":"Hi"}]`
+			_, bare := post(t, url+"/v1/chat/completions", []byte(chat+"}"))
+			got, tokens := post(t, url+"/v1/chat/completions", []byte(chat+`,"tool_choice":"none","tools":[{"type":"function","function":{"name":"f","description":"`+text(list[:100])+`"}}]}`))
+			if strings.TrimSpace(got) != strings.Join(list[:2], " ") || tokens < bare+100 {
+				t.Errorf("a chat gave %q, and has %d prompt tokens with a tool of 100 words and %d without", got, tokens, bare)
 			}
 		})
 	}
@@ -83,26 +89,43 @@ func boot(t *testing.T, port, ready string, run []string) string {
 	return ""
 }
 
-func complete(t *testing.T, url, prompt string, maxTokens int) (text string, promptTokens int) {
+func complete(t *testing.T, engine, url, prompt string, maxTokens int) (text string, promptTokens int) {
 	t.Helper()
-	request, err := json.Marshal(map[string]any{"model": "tiny", "prompt": prompt, "max_tokens": maxTokens})
+	route, fields := "/v1/completions", map[string]any{"model": "tiny", "prompt": prompt, "max_tokens": maxTokens}
+	if engine == "ollama" { // whose /v1/completions puts the prompt in the chat template
+		route, fields["raw"], fields["stream"], fields["options"] = "/api/generate", true, false, map[string]any{"num_predict": maxTokens}
+	}
+	request, err := json.Marshal(fields)
 	if err != nil {
 		t.Fatal(err)
 	}
-	response, err := http.Post(url+"/v1/completions", "application/json", bytes.NewReader(request))
+	return post(t, url+route, request)
+}
+
+func post(t *testing.T, url string, request []byte) (text string, promptTokens int) {
+	t.Helper()
+	response, err := http.Post(url, "application/json", bytes.NewReader(request))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	var reply struct {
-		Choices []struct{ Text string }
-		Usage   struct {
+		Response  string
+		RawTokens int `json:"prompt_eval_count"`
+		Choices   []struct {
+			Text    string
+			Message struct{ Content string }
+		}
+		Usage struct {
 			PromptTokens int `json:"prompt_tokens"`
 		}
 	}
-	if err != nil || json.Unmarshal(body, &reply) != nil || len(reply.Choices) != 1 {
+	if err != nil || json.Unmarshal(body, &reply) != nil || len(reply.Choices) != 1 && reply.RawTokens == 0 {
 		t.Fatalf("status %d, read error %v, body %.300s", response.StatusCode, err, body)
 	}
-	return reply.Choices[0].Text, reply.Usage.PromptTokens
+	if reply.RawTokens > 0 {
+		return reply.Response, reply.RawTokens
+	}
+	return reply.Choices[0].Text + reply.Choices[0].Message.Content, reply.Usage.PromptTokens
 }

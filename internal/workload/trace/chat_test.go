@@ -348,3 +348,33 @@ func TestBlockTracesHaveConversations(t *testing.T) {
 		t.Error("a think time must change the digest of the conversations, and no other")
 	}
 }
+
+func TestALogWhoseTextIsGoneIsNotTakenForItsTraffic(t *testing.T) {
+	line := func(system, user string) string {
+		return fmt.Sprintf(`{"messages":[{"role":"system","content":%q},{"role":"user","content":%q}],"usage":{"prompt_tokens":100,"completion_tokens":4}}`, system, user)
+	}
+	if tr := mustLoad(t, line("", strings.Repeat(" word", 80)), Options{}); !tr.HasText() || len(tr.Cautions) > 0 {
+		t.Errorf("with an empty system prompt, got %+v", tr)
+	}
+	tr := mustLoad(t, line("", ""), Options{})
+	if wantNote(t, tr, "read by its token counts"); tr.HasText() || tr.Requests[0].InputTokens != 100 {
+		t.Errorf("with no text, got %+v", tr)
+	}
+	if tr = mustLoad(t, line("[masked]", "[masked]"), Options{}); len(tr.Cautions) != 1 || !strings.Contains(tr.Cautions[0], "counts 100 prompt tokens") {
+		t.Errorf("with masked text, got the cautions %q", tr.Cautions)
+	}
+}
+
+func TestTheEstimateFollowsRealTokenizers(t *testing.T) {
+	for text, want := range map[string]int{ // as cl100k_base counts them
+		"The cache keeps what earlier requests computed, so a later turn starts sooner.": 15,
+		"func (q *queue) pop() uint32 {\n\tid := q.oldest\n\tq.len--\n\treturn id\n}\n":  24,
+		"当用户数量增加时，缓存中的旧内容会被淘汰，命中率就会下降。":                                                  32,
+		"Когда пользователей становится больше, старые данные вытесняются.":              24,
+	} {
+		var e estimate
+		if e.text(text); 4*e.tokens < 3*want || 4*e.tokens > 5*want {
+			t.Errorf("%q is estimated at %d tokens, and has %d", text, e.tokens, want)
+		}
+	}
+}

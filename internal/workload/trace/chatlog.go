@@ -82,9 +82,25 @@ type chatTurn struct {
 	extended     bool // a later request goes on from it
 }
 
+// A turnList grows by pages. Doubling one array would hold every turn twice for a moment.
+type turnList struct {
+	pages []*[256]chatTurn
+	len   int
+}
+
+func (l *turnList) at(i int) *chatTurn { return &l.pages[i/256][i%256] }
+
+func (l *turnList) add(t chatTurn) {
+	if l.len/256 == len(l.pages) {
+		l.pages = append(l.pages, new([256]chatTurn))
+	}
+	*l.at(l.len) = t
+	l.len++
+}
+
 // A chatLog gathers the requests of a file of recorded messages.
 type chatLog struct {
-	turns         []chatTurn
+	turns         turnList
 	records       uint32
 	conversations uint32
 	keeper        *keeper
@@ -99,7 +115,9 @@ type chatLog struct {
 	toolsAsWritten []byte
 
 	// What the notes count.
-	empty, unprompted, merged, extended int
+	empty, unprompted, merged, extended, untimed int
+	// The prompt tokens that a log records, and the estimate of the same prompts.
+	counted, estimated int
 }
 
 func newChatLog(k *keeper) *chatLog {
@@ -175,7 +193,7 @@ func (b *builder) say(d *dialogue, m messages.Message) error {
 		c.unprompted++
 	}
 	if tokens := c.hear(d, m); d.answering {
-		c.turns[d.latest].answer.tokens += tokens
+		c.turns.at(d.latest).answer.tokens += tokens
 	}
 	return nil
 }
@@ -186,7 +204,7 @@ func (b *builder) request(d *dialogue, a answer) error {
 	b.tree.hashed = true
 	d.path, _ = b.tree.addAfter(d.path, d.names)
 	switch {
-	case len(c.turns) == maxRequests:
+	case c.turns.len == maxRequests:
 		return fmt.Errorf("the trace has more than %d requests, the limit; split it", maxRequests)
 	case b.tree.blocks > maxBlocks || d.path.length > maxIDs:
 		return fmt.Errorf("the trace has more than %d blocks in a prompt or %d in all, the limits; split it", maxIDs, maxBlocks)
@@ -194,11 +212,11 @@ func (b *builder) request(d *dialogue, a answer) error {
 		c.conversations++
 		d.conversation = c.conversations
 	}
-	c.turns = push(c.turns, chatTurn{
+	c.turns.add(chatTurn{
 		prompt: d.history, think: d.think, path: d.path, answer: a, input: uint32(d.tokens), source: d.source, conversation: d.conversation,
 	})
 	facts := d.facts
-	d.names, d.think, d.facts, d.waiting, d.answering, d.latest = nil, pause{}, nil, false, true, len(c.turns)-1
+	d.names, d.think, d.facts, d.waiting, d.answering, d.latest = nil, pause{}, nil, false, true, c.turns.len-1
 	if facts != nil {
 		if err := b.stamp(d.latest, facts); err != nil {
 			return err
@@ -212,7 +230,7 @@ func (b *builder) stamp(turn int, r *record) error {
 	if !r.has.all(fieldTime) {
 		return nil
 	}
-	b.chat.turns[turn].at = r.at.value
+	b.chat.turns.at(turn).at = r.at.value
 	return b.clock.add(r)
 }
 
@@ -230,34 +248,38 @@ func (b *builder) addDialogue(tools *toolSet, list []messages.Message, facts rec
 	c := b.chat
 	d := &dialogue{source: c.records}
 	c.begin(d, tools)
-	from := len(c.turns)
+	from := c.turns.len
 	unanswered := -1 // the last turn of that record, if it had no reply
 	for i, m := range list {
 		if err := b.say(d, m); err != nil {
 			return err
 		}
 		if unanswered >= 0 {
-			c.turns[unanswered].answer = c.turns[d.latest].answer
-			c.turns, d.answering, unanswered = c.turns[:from], false, -1
+			c.turns.at(unanswered).answer = c.turns.at(d.latest).answer
+			c.turns.len, d.answering, unanswered = from, false, -1
 		}
 		if turn, ok := c.ends[d.history.short()]; ok && i+1 < len(list) && (!d.waiting || list[i+1].Role == messages.Assistant && i+2 < len(list)) {
 			delete(c.ends, d.history.short())
-			c.turns, d.conversation, d.answering = c.turns[:from], c.turns[turn].conversation, false
+			c.turns.len, d.conversation, d.answering = from, c.turns.at(int(turn)).conversation, false
 			if c.extended++; d.waiting {
 				unanswered = int(turn)
 			}
 		}
 	}
 	answered := !d.waiting
-	if err := b.end(d, last); err != nil || len(c.turns) == from {
+	if err := b.end(d, last); err != nil || c.turns.len == from {
 		return err
 	}
-	c.ends[d.history.short()] = uint32(len(c.turns) - 1)
-	if len(c.turns) > from+1 {
+	c.ends[d.history.short()] = uint32(c.turns.len - 1)
+	if c.turns.len > from+1 {
+		if facts.has.all(fieldTime) {
+			c.untimed++
+		}
 		return nil // one time or one count cannot stand for several requests
 	}
+	c.compare(facts, c.turns.at(from).input)
 	if answered && last.source == fromUsage {
-		c.turns[from].answer = last
+		c.turns.at(from).answer = last
 	}
 	return b.stamp(from, &facts)
 }
@@ -285,12 +307,19 @@ func (b *builder) addLogged(tools *toolSet, list []messages.Message, facts recor
 	if err := b.end(d, a); err != nil {
 		return err
 	}
-	turn := &c.turns[d.latest]
+	turn := c.turns.at(d.latest)
 	turn.before, turn.reply = before, reply
+	c.compare(facts, turn.input)
 	if facts.has.all(fieldSession) {
 		c.sessions[facts.session] = d.conversation
 	} else {
 		turn.conversation, turn.depth = 0, uint32(len(list))
 	}
 	return nil
+}
+
+func (c *chatLog) compare(facts record, estimate uint32) {
+	if facts.input > 0 {
+		c.counted, c.estimated = c.counted+facts.input+facts.cached, c.estimated+int(estimate)
+	}
 }

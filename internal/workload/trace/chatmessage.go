@@ -57,20 +57,29 @@ func unwrapped(value []byte) []byte {
 	return value
 }
 
-// listed returns the items of an array, or else the value as the only item.
+// listed returns the items of an array, or else the value as the only item. It stops at one more than maxParts.
 func listed(value []byte) (list [][]byte) {
 	if value = unwrapped(value); byteAt(value, 0) != '[' && value != nil {
 		return [][]byte{value}
 	} else if value != nil {
-		for _, item := range items(value) {
-			list = append(list, item)
+		for i, item := range items(value) {
+			if list = append(list, item); i == maxParts {
+				break
+			}
 		}
 	}
 	return list
 }
 
+var errTooManyParts = fmt.Errorf("it has more than %d parts, calls, results or tools, the limit", maxParts)
+
 // canonical spells valid JSON one way, whatever its spaces, escapes and order of keys.
 func canonical(value []byte) string {
+	if len(value) > maxCanonical {
+		var compact bytes.Buffer
+		_ = json.Compact(&compact, value) // it is valid
+		return compact.String()
+	}
 	var v any
 	in := json.NewDecoder(bytes.NewReader(value))
 	in.UseNumber()
@@ -136,30 +145,37 @@ func appendAs(list []messages.Message, m messages.Message, o object) ([]messages
 	}
 	m.Name, m.ToolCallID = scalarText(o.any("name", "toolname")), scalarText(o.any("toolcallid", "tooluseid"))
 	m.Reasoning = textOf(o.any("reasoningcontent", "reasoning", "thinking"))
-	content, calls, results := o.any("content", "value", "text", "refusal"), listed(o.any("toolcalls", "functioncall")), listed(o.any("toolresults"))
+	content := o.any("content", "value", "text", "refusal")
+	p := parts{calls: listed(o.any("toolcalls", "functioncall")), results: listed(o.any("toolresults"))}
 	if m.Role == callRole {
-		m.Role, calls, content = messages.Assistant, append(calls, listed(content)...), nil
+		m.Role, p.calls, content = messages.Assistant, append(p.calls, listed(content)...), nil
 	}
 	switch {
 	case isParts(content, m.Role):
-		for _, part := range items(content) {
-			if err := addPart(&m, part, &calls, &results); err != nil {
+		for i, part := range items(content) {
+			if i == maxParts {
+				return nil, errTooManyParts
+			} else if err := p.add(part, m.Role); err != nil {
 				return nil, err
 			}
 		}
+		m.Content, m.Reasoning = strings.Join(p.texts, "\n"), cmp.Or(strings.Join(p.thoughts, "\n"), m.Reasoning) // as vLLM joins them
 	case content != nil:
 		m.Content = textOf(content)
-	case m.Reasoning == "" && calls == nil && results == nil && !slices.ContainsFunc(o, isContent):
+	case m.Reasoning == "" && p.calls == nil && p.results == nil && !slices.ContainsFunc(o, isContent):
 		return nil, errors.New(`it has no text; give it as "content", or in ShareGPT as "value"`)
 	}
-	for _, value := range calls {
+	if len(p.calls) > maxParts || len(p.results) > maxParts {
+		return nil, errTooManyParts
+	}
+	for _, value := range p.calls {
 		call, err := readCall(value)
 		if err != nil {
 			return nil, err
 		}
 		m.ToolCalls = append(m.ToolCalls, call)
 	}
-	for _, value := range results {
+	for _, value := range p.results {
 		result, err := decodeObject(value)
 		if err != nil || result.get("toolresults") != nil {
 			return nil, errors.New(`a tool's result is not an object with "tool_call_id" and "content"`)
@@ -168,7 +184,7 @@ func appendAs(list []messages.Message, m messages.Message, o object) ([]messages
 			return nil, err
 		}
 	}
-	if results != nil && m.Content == "" && m.Reasoning == "" && m.ToolCalls == nil {
+	if p.results != nil && m.Content == "" && m.Reasoning == "" && m.ToolCalls == nil {
 		return list, nil
 	}
 	return append(list, m), nil
@@ -188,16 +204,15 @@ func isParts(content []byte, role string) bool {
 	return strings.HasSuffix(kind, "text") || strings.Contains(kind, "image") || strings.Contains(kind, "audio")
 }
 
-// addPart adds one part of a message's content. Texts are joined by a line break, as vLLM joins them.
-func addPart(m *messages.Message, value []byte, calls, results *[][]byte) error {
-	join := func(to *string, text []byte) {
-		if *to != "" {
-			*to += "\n"
-		}
-		*to += textOf(text)
-	}
+// parts are the pieces of one message.
+type parts struct {
+	texts, thoughts []string
+	calls, results  [][]byte
+}
+
+func (p *parts) add(value []byte, role string) error {
 	if value[0] == '"' {
-		join(&m.Content, value)
+		p.texts = append(p.texts, scalarText(value))
 		return nil
 	}
 	part, err := decodeObject(value)
@@ -209,16 +224,16 @@ func addPart(m *messages.Message, value []byte, calls, results *[][]byte) error 
 		if err := part.checkKeys(); err != nil || part.get("text") == nil && part.get("refusal") == nil {
 			return cmp.Or(err, refuseMedia(kind))
 		}
-		join(&m.Content, part.any("text", "refusal"))
+		p.texts = append(p.texts, textOf(part.any("text", "refusal")))
 	case "thinking", "reasoning":
-		join(&m.Reasoning, part.any("thinking", "text"))
+		p.thoughts = append(p.thoughts, textOf(part.any("thinking", "text")))
 	case "tooluse":
-		*calls = append(*calls, value)
+		p.calls = append(p.calls, value)
 	case "toolresult":
-		if m.Role == messages.Tool && m.ToolCallID != "" {
+		if role == messages.Tool {
 			return errors.New("a tool's result holds another; give each its own message")
 		}
-		*results = append(*results, value)
+		p.results = append(p.results, value)
 	default:
 		return refuseMedia(kind)
 	}
@@ -241,6 +256,9 @@ func readCall(value []byte) (messages.ToolCall, error) {
 // readTools returns definitions in OpenAI's form.
 func readTools(value []byte) (tools []string, err error) {
 	for i, item := range listed(value) {
+		if i == maxParts {
+			return nil, errTooManyParts
+		}
 		o, _ := decodeObject(item)
 		if inner, err := decodeObject(o.get("function")); err == nil {
 			o = inner

@@ -37,8 +37,9 @@ func (b *builder) asChat(o object) (r chatRecord, ok bool) {
 				continue
 			}
 			opening, _ := decodeObject(first(list))
-			if b.chat == nil && (opening == nil || opening.any("content", "value", "text") == nil) && b.isRequest(o) {
-				return r, false // a log of counts, whose text was taken out
+			if b.chat == nil && b.isRequest(o) && !hasText(list) {
+				b.note("The first record's messages hold no text, so the trace is read by its token counts.")
+				return r, false
 			}
 			switch r.list, r.format = list, formatMessages; {
 			case r.wrapped:
@@ -56,6 +57,15 @@ func (b *builder) asChat(o object) (r chatRecord, ok bool) {
 	}
 	isMessage := o.any("role", "from") != nil && (slices.ContainsFunc(o, isContent) || o.any("toolcalls", "toolresults", "reasoningcontent") != nil)
 	return chatRecord{whole: o, body: o, format: formatAgentLog}, isMessage && (b.chat != nil || !b.isRequest(o))
+}
+
+func hasText(list []byte) bool {
+	for _, value := range items(list) {
+		if o, _ := decodeObject(value); o.any("content", "value", "text") != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // addChatRecord reads o if the trace is one of recorded messages, and reports whether it is.
@@ -105,7 +115,15 @@ func (c *chatLog) opening(r chatRecord) (tools *toolSet, list []messages.Message
 func (b *builder) facts(o object, line int) (record, error) {
 	r := record{line: line}
 	kept := slices.DeleteFunc(slices.Clone(o).flat(), func(m member) bool {
-		return m.value[0] == '{' || b.naming.of(m.folded).field&(fieldTime|fieldOutput|fieldSession) == 0
+		field := b.naming.of(m.folded).field
+		if field&(fieldInput|fieldCacheRead|fieldCacheWrite) != 0 && len(m.value) < maxValueBytes {
+			if n, _ := parseCount(scalarText(m.value)); field == fieldInput { // only a check on the estimate, so a bad one is none
+				r.input = n
+			} else {
+				r.cached += n
+			}
+		}
+		return m.value[0] == '{' || field&(fieldTime|fieldOutput|fieldSession) == 0
 	})
 	err := b.fill(kept, &r)
 	if err == nil && !r.has.all(fieldSession) && !b.naming.given.all(fieldSession) {
@@ -127,6 +145,8 @@ func (b *builder) addMessageList(r chatRecord, line int) error {
 		}
 		if err != nil {
 			return fmt.Errorf("message %d: %w", i+1, err)
+		} else if len(list) > maxTurns {
+			return fmt.Errorf("it holds more than %d messages, the limit; split it", maxTurns)
 		}
 	}
 	if !slices.ContainsFunc(list, isInput) {
@@ -162,7 +182,7 @@ func (b *builder) addMessageList(r chatRecord, line int) error {
 		last = answer{uint32(n), fromReply}
 	}
 	answered := list[len(list)-1].Role == messages.Assistant
-	if r.wrapped || !answered && (facts.has&(fieldTime|fieldOutput) != 0 || response != nil || r.whole.get("customid") != nil) {
+	if r.wrapped || !answered && r.format != formatShareGPT && (facts.has&(fieldTime|fieldOutput) != 0 || response != nil || r.whole.get("customid") != nil) {
 		if b.chat.records == 1 {
 			b.format = formatRequestLog
 		}
@@ -249,7 +269,7 @@ func (b *builder) addMessageLine(r chatRecord, line int) error {
 		}
 	}
 	if d.answering && facts.output > 0 {
-		c.turns[d.latest].answer = answer{uint32(facts.output), fromUsage}
+		c.turns.at(d.latest).answer = answer{uint32(facts.output), fromUsage}
 	}
 	return nil
 }

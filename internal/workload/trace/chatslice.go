@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 )
 
@@ -25,7 +26,7 @@ func (b *builder) finishChat() (*Slice, error) {
 			return nil, err
 		}
 	}
-	if b.count = len(c.turns); b.count == 0 {
+	if b.count = c.turns.len; b.count == 0 {
 		return nil, errors.New("it holds no requests: no conversation has a message from a user")
 	}
 	if err := b.checkFound(); err != nil {
@@ -33,6 +34,9 @@ func (b *builder) finishChat() (*Slice, error) {
 	}
 	b.tree.freeze()
 	c.open, c.opened, c.sessions, c.ends = nil, nil, nil, nil
+	if b.count > 1<<16 {
+		debug.FreeOSMemory() // or what follows would come on top of all that
+	}
 	s := &Slice{Format: b.format, BlockTokens: textBlockTokens, HasIDs: true, HasTimes: b.clock.present == b.count, Estimated: true, tree: b.tree}
 	remarks := b.notes
 	b.notes = nil
@@ -54,7 +58,7 @@ func (b *builder) finishChat() (*Slice, error) {
 	order := b.arrange(chosen, s.HasTimes)
 	s.entries, s.text = make([]entry, len(order)), &sliceText{thinks: make([]pause, len(order))}
 	for i, place := range order {
-		t := c.turns[place]
+		t := c.turns.at(int(place))
 		s.entries[i] = entry{input: t.input, output: max(t.answer.tokens, 1), path: t.path, conversation: t.conversation}
 		if s.text.thinks[i] = t.think; s.HasTimes {
 			s.entries[i].at = t.at
@@ -66,28 +70,28 @@ func (b *builder) finishChat() (*Slice, error) {
 	}
 	b.noteChat(order)
 	s.text.digest = c.digest(s, order)
-	b.keeper.choose(c.turns, order)
+	b.keeper.choose(&c.turns, order)
 	s.Notes, s.Cautions = b.notes, b.cautions
 	return s, nil
 }
 
 // group returns the turns of each conversation in order, and the conversations in the order in which they begin.
 func (c *chatLog) group(timed bool) [][]uint32 {
-	order := make([]uint32, len(c.turns))
+	order := make([]uint32, c.turns.len)
 	for i := range order {
 		order[i] = uint32(i)
 		if !timed {
-			c.turns[i].at = 0
+			c.turns.at(i).at = 0
 		}
 	}
 	slices.SortStableFunc(order, func(i, j uint32) int {
-		return cmp.Or(cmp.Compare(c.turns[i].at, c.turns[j].at), cmp.Compare(c.turns[i].depth, c.turns[j].depth))
+		return cmp.Or(cmp.Compare(c.turns.at(int(i)).at, c.turns.at(int(j)).at), cmp.Compare(c.turns.at(int(i)).depth, c.turns.at(int(j)).depth))
 	})
 	c.link(order)
 	numbers := make([]uint32, c.conversations+1) // places in the result, from 1
 	var groups [][]uint32
 	for _, i := range order {
-		n := &numbers[c.turns[i].conversation]
+		n := &numbers[c.turns.at(int(i)).conversation]
 		if *n == 0 {
 			groups = append(groups, nil)
 			*n = uint32(len(groups))
@@ -95,7 +99,7 @@ func (c *chatLog) group(timed bool) [][]uint32 {
 		groups[*n-1] = append(groups[*n-1], i)
 	}
 	slices.SortFunc(groups, func(x, y []uint32) int {
-		return cmp.Or(cmp.Compare(c.turns[x[0]].at, c.turns[y[0]].at), cmp.Compare(x[0], y[0]))
+		return cmp.Or(cmp.Compare(c.turns.at(int(x[0])).at, c.turns.at(int(y[0])).at), cmp.Compare(x[0], y[0]))
 	})
 	return groups
 }
@@ -105,17 +109,17 @@ func (c *chatLog) group(timed bool) [][]uint32 {
 func (c *chatLog) link(order []uint32) {
 	alike := map[uint64][]uint32{}
 	for _, i := range order {
-		if t := c.turns[i]; t.before != 0 {
+		if t := c.turns.at(int(i)); t.before != 0 {
 			alike[t.before] = nil
 		}
 	}
 	for _, i := range order {
-		t := &c.turns[i]
+		t := c.turns.at(int(i))
 		candidates := alike[t.before]
 		if at := slices.IndexFunc(candidates[:min(len(candidates), 64)], func(j uint32) bool {
-			return t.conversation == 0 || t.conversation == c.turns[j].conversation
+			return t.conversation == 0 || t.conversation == c.turns.at(int(j)).conversation
 		}); at >= 0 {
-			parent := &c.turns[candidates[at]]
+			parent := c.turns.at(int(candidates[at]))
 			if t.conversation, parent.extended = parent.conversation, true; parent.answer.source < fromReply {
 				parent.answer = answer{t.reply, fromReply}
 			}
@@ -129,7 +133,7 @@ func (c *chatLog) link(order []uint32) {
 			t.conversation = c.conversations
 		}
 		if others, wanted := alike[t.prompt.short()]; wanted {
-			if len(others) == 1 && c.turns[others[0]].extended {
+			if len(others) == 1 && c.turns.at(int(others[0])).extended {
 				others = nil
 			}
 			alike[t.prompt.short()] = append(others, i)
@@ -155,7 +159,7 @@ func (b *builder) chooseConversations(s *Slice, all [][]uint32) (chosen [][]uint
 			break
 		}
 		fit := slices.IndexFunc(all[n], func(i uint32) bool {
-			return o.MaxTokens > 0 && int(turns[i].input)+int(max(turns[i].answer.tokens, 1)) > o.MaxTokens
+			return o.MaxTokens > 0 && int(turns.at(int(i)).input)+int(max(turns.at(int(i)).answer.tokens, 1)) > o.MaxTokens
 		})
 		if fit < 0 {
 			fit = len(all[n])
@@ -205,14 +209,14 @@ func (b *builder) chooseConversations(s *Slice, all [][]uint32) (chosen [][]uint
 func (b *builder) arrange(chosen [][]uint32, timed bool) (order []uint32) {
 	turns := b.chat.turns
 	for n, conversation := range chosen {
-		turns[conversation[0]].think = pause{} // it waits for no reply
+		turns.at(int(conversation[0])).think = pause{} // it waits for no reply
 		for _, i := range conversation {
-			turns[i].conversation = uint32(n)
+			turns.at(int(i)).conversation = uint32(n)
 		}
 	}
 	if timed {
 		order = slices.Concat(chosen...)
-		slices.SortStableFunc(order, func(i, j uint32) int { return cmp.Compare(turns[i].at, turns[j].at) })
+		slices.SortStableFunc(order, func(i, j uint32) int { return cmp.Compare(turns.at(int(i)).at, turns.at(int(j)).at) })
 		if b.clock.backwards > 0 {
 			b.note("The requests were sorted by time: %d of %d came before the one above them.", b.clock.backwards, b.count)
 		}
@@ -236,7 +240,7 @@ func (b *builder) noteChat(order []uint32) {
 	c := b.chat
 	var answers [fromUsage + 1]int
 	for _, i := range order {
-		answers[c.turns[i].answer.source]++
+		answers[c.turns.at(int(i)).answer.source]++
 	}
 	for _, n := range []struct {
 		count int
@@ -249,10 +253,15 @@ func (b *builder) noteChat(order []uint32) {
 		{c.unprompted, "Replies that follow no message from a user, and so are history and no request"},
 		{c.merged, "Replies that follow another reply, and count as part of its answer"},
 		{c.extended, "Records that begin with all of an earlier one, and are read as going on from it"},
+		{c.untimed, "Records with one timestamp for several requests, which is not used"},
 	} {
 		if n.count > 0 {
 			b.note("%s: %d.", n.text, n.count)
 		}
+	}
+	if c.counted > 3*c.estimated || c.estimated > 3*c.counted {
+		b.caution("Caution: the file counts %d prompt tokens where its text has about %d. If the text was cut or masked, its reuse is not that of the traffic; "+
+			"read the counts instead, with %s.", c.counted, c.estimated, fieldAdvice(fieldInput))
 	}
 }
 
@@ -263,7 +272,7 @@ func (c *chatLog) digest(s *Slice, order []uint32) string {
 	buf := []byte("pairsweep-messages/1\n")
 	h.Write(buf)
 	for i, e := range s.entries {
-		buf = append(buf[:0], c.turns[order[i]].prompt[:]...)
+		buf = append(buf[:0], c.turns.at(int(order[i])).prompt[:]...)
 		for _, v := range [...]int64{int64(e.at), int64(e.output), int64(e.conversation), s.text.thinks[i].micros()} {
 			buf = binary.AppendVarint(buf, v)
 		}

@@ -97,7 +97,8 @@ func fastValue(data []byte, i int, f fieldSet, r *record) int {
 		}
 		if f == fieldTime {
 			r.at.value, _ = strconv.ParseFloat(string(data[i:end]), 64) // checked above
-		} else if f == fieldDelay {
+		}
+		if f == fieldDelay {
 			r.think = parseWait(string(data[i:end]), time.Millisecond)
 		}
 	case fieldSession:

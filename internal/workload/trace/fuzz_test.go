@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -34,6 +35,9 @@ func FuzzRead(f *testing.F) {
 				next = max(next, id+1)
 			}
 			last = r
+		}
+		if s.Estimated {
+			return // conversion leaves the text out, and so has a digest of its own
 		}
 		var converted bytes.Buffer
 		if err := s.WriteMooncake(&converted); err != nil {
@@ -81,5 +85,52 @@ func FuzzFastPathAgreesWithTheGeneralOne(f *testing.F) {
 				t.Fatalf("%s read as %d", item, fast.names[i])
 			}
 		}
+	})
+}
+
+// Whatever reads as messages must be well formed, must be fit to send, and must reach a shard unchanged.
+func FuzzMessages(f *testing.F) {
+	for _, text := range chatSpellings() {
+		f.Add(text)
+	}
+	f.Add(dialogues(2, 1, 3))
+	f.Add(`{"timestamp":5,"session_id":"a","messages":[{"role":"user","content":["x",{"text":"你好"}]}],"usage":{"completion_tokens":3}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		tr, err := load(text, Options{Sample: SampleConversations, Requests: len(text) % 4, MaxTokens: len(text) % 3 * 200})
+		if err != nil {
+			return
+		}
+		turns := 0
+		for _, c := range tr.Conversations() {
+			for i, turn := range c.Turns {
+				if turns++; (i == 0) != (len(turn.After) == 0) || i > 0 && (slices.Max(turn.After) >= i || turn.Request <= c.Turns[i-1].Request) {
+					t.Fatalf("the conversations are %s", shape(tr))
+				}
+			}
+		}
+		if turns != len(tr.Requests) {
+			t.Fatalf("%d requests are in the conversations %s", len(tr.Requests), shape(tr))
+		}
+		if !tr.HasText() {
+			return
+		}
+		var next uint32
+		for i, r := range tr.Requests {
+			body := append(tr.Chat(i).AppendOpenAI([]byte("{")), '}')
+			if !json.Valid(body) || r.OutputTokens < 1 || len(r.Blocks) != r.InputTokens/16 || i > 0 && r.At < tr.Requests[i-1].At {
+				t.Fatalf("request %d is %+v: %s", i, r, body)
+			}
+			for _, id := range r.Blocks {
+				if id > next {
+					t.Fatalf("id %d comes before %d", id, next)
+				}
+				next = max(next, id+1)
+			}
+			if again := mustLoad(t, `{"body":`+string(body)+`}`, Options{}); again.Requests[0].InputTokens != r.InputTokens {
+				t.Fatalf("request %d has %d tokens, and %d when its body is read as a log: %s", i, r.InputTokens, again.Requests[0].InputTokens, body)
+			}
+		}
+		back, _ := roundTrip(t, tr)
+		sameText(t, back, tr)
 	})
 }

@@ -84,14 +84,14 @@ func (k *keeper) found(prompt sum) error {
 	return nil
 }
 
-func (k *keeper) choose(turns []chatTurn, order []uint32) {
+func (k *keeper) choose(turns *turnList, order []uint32) {
 	if k == nil {
 		return
 	}
 	k.records, k.missing = map[uint32]bool{}, map[sum]bool{}
 	for _, i := range order {
-		k.prompts = append(k.prompts, turns[i].prompt)
-		k.records[turns[i].source], k.missing[turns[i].prompt] = true, true
+		k.prompts = append(k.prompts, turns.at(int(i)).prompt)
+		k.records[turns.at(int(i)).source], k.missing[turns.at(int(i)).prompt] = true, true
 	}
 }
 

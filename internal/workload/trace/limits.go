@@ -12,7 +12,9 @@ const (
 	maxKeys       = 1 << 17  // in one object
 	maxItems      = 1 << 21  // requests in one JSON object
 	maxJoined     = 1 << 26  // blocks that Load spells out for turns that the file gives without them
-	maxTurns      = 1 << 19  // in one WEKA conversation
+	maxTurns      = 1 << 19  // in one WEKA conversation, and the messages in one record
+	maxParts      = 1 << 16  // in one message, and the tools of a request
+	maxCanonical  = 4 << 20  // bytes of JSON that are taken apart to sort their keys
 	maxValueBytes = 1000     // of a number or a date
 	maxNesting    = 32       // of WEKA agents
 	maxRunning    = 1000     // WEKA agents that run beside one parent; with more, it waits for them

@@ -126,7 +126,7 @@ func gather(n int, markOf func(int) mark) (all []Conversation) {
 		if !m.alone {
 			numbers[m.group], places[[2]uint64{m.group, m.name}] = number, len(turns)
 		}
-		all[number].Turns = append(turns, turn)
+		all[number].Turns = append(all[number].Turns, turn)
 	}
 	return all
 }

@@ -21,7 +21,6 @@ const (
 // measureText writes a large file of recorded messages, and returns the cost of its report and of loading a slice of it.
 func (b bench) measureText(ctx context.Context, asLog bool) (report, slice cost, err error) {
 	path := filepath.Join(b.dir, "messages.jsonl")
-	defer os.Remove(path)
 	self, err := os.Executable()
 	if err = cmp.Or(err, writeMessages(path, asLog)); err != nil {
 		return report, slice, err
