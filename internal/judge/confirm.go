@@ -54,6 +54,26 @@ func queueBias(slo prereg.SLO, knees []knee) (mean float64) {
 	return stat.Mean(biases, nil)
 }
 
+// heldBias is the share by which knees read high for the work that the engine still holds when a point ends.
+// Answers that are under way hide a backlog from TTFT, and from a model of one queue. A knee with room in its SLO has less of it.
+func heldBias(knees []knee) float64 {
+	// The least part of the median latency over a point's duration by which a knee read high, in the tuning table.
+	const share = 0.6
+	var sum, n float64
+	for _, k := range knees {
+		p := cmp.Or(k.pass, k.fail)
+		if k.state != rows.KneeFound || p == nil || p.E2EMs.P50 == nil || p.SLORatio == nil || p.DurationS == 0 {
+			continue
+		}
+		reached := 1.0
+		if k.limitedBy == rows.LimitedBySaturation {
+			reached = min(*p.SLORatio, 1)
+		}
+		sum, n = sum+share*reached*reached**p.E2EMs.P50/1000/p.DurationS, n+1
+	}
+	return sum / max(n, 1)
+}
+
 // longRun is what an arm's long points showed.
 type longRun struct {
 	// lasts is nil if none was judged.
@@ -69,16 +89,16 @@ func (l *lastingSweep) confirm(pair, arm int, v *visit) (next Step, done bool) {
 	if sweep.Confirm == nil || sweep.Confirm.Repeats == 0 || pair < sweep.Pairs {
 		return Step{}, true
 	}
-	var logKnees []float64
-	for i, k := range l.progress.knees[arm] {
-		if k.state != rows.KneeFound {
-			return Step{}, true
-		}
-		logKnees = append(logKnees, l.logKnee(arm, i))
+	logKnees := l.logKnees(arm, pair)
+	if len(logKnees) < pair {
+		return Step{}, true
+	}
+	if l.progress.typical { // all schedules are alike, so the later knees will do, and an engine's speed drifts
+		logKnees = logKnees[pair/2:]
 	}
 	// The bias falls as one over a point's length, so the long point has a share of it too.
-	// And one boot's point must fall short by more than the engine's speed wanders anyway.
-	logWanted := stat.Mean(logKnees, nil) - mostBias*(1-1/float64(sweep.Confirm.Repeats)) - l.bootScatter(pair)
+	// And one boot's point must fall short by more than two visits differ anyway.
+	logWanted := stat.Mean(logKnees, nil) - mostBias*(1-1/float64(sweep.Confirm.Repeats)) - math.Sqrt2*l.scatter(pair)
 
 	// A failure is followed by a search at that length, on other schedules, so that one unlucky draw does not decide.
 	var estimates []float64
@@ -88,7 +108,7 @@ func (l *lastingSweep) confirm(pair, arm int, v *visit) (next Step, done bool) {
 		if !ok {
 			strain = 1.5 * farStrain
 		}
-		estimates, told = append(estimates, math.Log(p.OfferedQPS)-l.gain(arm)*strain), told || ok
+		estimates, told = append(estimates, math.Log(p.OfferedQPS)-l.gain.gain*strain), told || ok
 		logNext = stat.Mean(estimates, nil)
 	}
 	result := &l.progress.long[arm]
@@ -105,13 +125,4 @@ func (l *lastingSweep) confirm(pair, arm int, v *visit) (next Step, done bool) {
 		next.Schedule = t.Long[len(v.long)]
 	}
 	return next, false
-}
-
-// bootScatter is how far one visit's log knee strays for no reason of its schedule, as the pairs before this one show.
-func (l *lastingSweep) bootScatter(pair int) float64 {
-	gaps := l.gaps(pair, 1)
-	if len(gaps) < 2 {
-		return 0
-	}
-	return stat.StdDev(gaps, nil) / math.Sqrt2
 }

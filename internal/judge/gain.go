@@ -2,70 +2,81 @@ package judge
 
 import (
 	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/stat"
-
-	"github.com/pairsweep/pairsweep/rows"
 )
 
-// The gain is measured by probes. A probe is a point a fixed way above or below a visit's first
-// reading, on the same boot and schedule, so that neither enters the slope between the two. Its side is
+// The gain is measured by probes. A probe is one more point on a visit that has its knee, a little above or below
+// its last reading, so that neither the boot nor the schedule enters the slope between the two. Its side is
 // fixed beforehand. A side chosen by the reading would turn noise into slope, the gain would come out
 // low, and knees would stick to where they were sought, which no scatter would show.
 const (
-	// leastProbes are always taken, and more until the mean slope is known to wantedGainError.
-	leastProbes, wantedGainError = 4, 0.2
-	leastGain, mostGain          = 0.05, 3
+	// probeRung marks a probe among the points of a search.
+	probeRung = -1
+	// probeSpread is the share by which a probe's slope is taken to stray from the mean, at the least, until several show it.
+	probeSpread = 0.3
+	// usualSpread is how far engines' gains lie from usualGain, as a log.
+	usualSpread = 0.6
+	// widestProbe is as far, in log rate, as the line can be trusted.
+	widestProbe = 0.2
 )
 
-// probeApart is how far a probe lies from its reading, as a log: enough to move the strain by a half, if the line holds that far.
-func probeApart(gain float64) float64 { return min(gain/2, 0.16) }
-
-// probeSide is 1 for above and -1 for below. Both arms of a pair have the same.
-func probeSide(pair int) float64 { return float64(1 - 2*(pair%2)) }
-
-// firstReading is the place of a visit's first point that is near enough to count, or -1.
-func firstReading(points []*rows.Point) int {
-	return slices.IndexFunc(points, func(p *rows.Point) bool { return len(readingsOf([]*rows.Point{p})) > 0 })
+// gainFit is what the probes of all arms say of the gain. They are too few to give each arm its own.
+type gainFit struct {
+	// spread is the standard error of the log of gain.
+	gain, spread float64
+	probes       int
+	// noise is how far a point's log knee strays on one boot and schedule. It is nil until a few probes show it.
+	noise *float64
 }
 
-// probedSlope is the slope of strain on log rate between a visit's first reading and the point after it.
-func probedSlope(points []*rows.Point) (slope float64, ok bool) {
-	at := firstReading(points)
-	if at < 0 || at+1 >= len(points) {
-		return 0, false
+// probesBy is how many probes are wanted by the end of a pair. More would cost more, in pairs, than they save.
+func probesBy(pair int) int { return min(pair-1, 1+pair/3) }
+
+func (g gainFit) due(pair int) bool { return g.probes < probesBy(pair) }
+
+// nextApart is where the next probe lies from its reading, as a log: below and above by turns, and
+// about as far as the line is used. A running engine is taken to be noisy until its scatter is known.
+func (g gainFit) nextApart(scatter float64, turns bool) float64 {
+	apart := min(max(g.gain*nearFor(g.gain), 3*scatter), widestProbe)
+	if turns && scatter == 0 {
+		apart = widestProbe / 2
 	}
-	from, to := points[at], points[at+1]
-	before, _ := strainOf(from)
-	after, ok := strainOf(to)
-	if !ok && to.Failed == 0 && !whole(to.Observed, to.Judged) && !crashed(to.Observed) { // it was stopped as too far over
-		after, ok = 1.2*farStrain, true
-	}
-	apart := math.Log(to.OfferedQPS / from.OfferedQPS)
-	return (after - before) / apart, ok && math.Abs(apart) > 0.01
+	return apart * float64(2*(g.probes%2)-1)
 }
 
-// gainOf is an arm's gain from its probes' slopes. The other arm's count half, and usualGain as one probe.
-func gainOf(own, other []float64) float64 {
-	sum, weight := 1/usualGain, 1.0
-	for _, slope := range own {
-		sum, weight = sum+slope, weight+1
-	}
-	for _, slope := range other {
-		sum, weight = sum+slope/2, weight+0.5
-	}
-	return 1 / min(max(sum/weight, 1.0/mostGain), 1/leastGain)
+// probed returns how far a visit's probe moved the log rate and the strain, if its latency tells.
+func (v *visit) probed() (moved reading, ok bool) {
+	to, ok := heldReading(v.probe)
+	moved = reading{to.logQPS - v.line.last.logQPS, to.strain - v.line.last.strain}
+	return moved, ok && math.Abs(moved.logQPS) > 0.005
 }
 
-// gainError is the standard error of the mean of some slopes, as a share of that mean. It is 1 at most.
-func gainError(slopes []float64) float64 {
-	if len(slopes) < 2 {
-		return 1
+// fitGain is least squares through the origin, weighed against usualGain by how well each is known.
+func fitGain(visits []*visit, scatter float64) gainFit {
+	g := gainFit{gain: usualGain, spread: usualSpread}
+	var xx, xy, yy, n float64
+	for _, v := range visits {
+		if v.probe == nil || v.line == nil {
+			continue
+		}
+		g.probes++
+		if m, ok := v.probed(); ok {
+			xx, xy, yy, n = xx+m.logQPS*m.logQPS, xy+m.logQPS*m.strain, yy+m.strain*m.strain, n+1
+		}
 	}
-	mean, sd := stat.MeanStdDev(slopes, nil)
-	if mean <= 0 {
-		return 1
+	if n == 0 {
+		return g
 	}
-	return min(sd/math.Sqrt(float64(len(slopes)))/mean, 1)
+	const mostGain = 2
+	slope := max(xy/xx, 1.0/mostGain)
+	residual := max(yy-2*slope*xy+slope*slope*xx, 0)
+	// The variance of the log slope. A few probes can agree by luck, so the degree of freedom that the
+	// fit took is given to what the pairs' scatter would do to a probe, if all of it were noise.
+	feared := max(probeSpread*probeSpread/n, 2*scatter*scatter/xx)
+	variance := (residual/(xx*slope*slope) + feared) / n
+	trust := usualSpread * usualSpread / (usualSpread*usualSpread + variance)
+	g.gain, g.spread = math.Pow(slope, -trust)*math.Pow(usualGain, 1-trust), math.Sqrt(trust*variance)
+	if n >= 3 {
+		g.noise = new(g.gain * math.Sqrt(residual/(n-1)/2))
+	}
+	return g
 }

@@ -7,10 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
-
-	"github.com/pairsweep/pairsweep/internal/version"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -34,84 +30,6 @@ func method2() method {
 			{"warmup_unsettled", anyProbe(func(p rows.Probe) bool { return !p.Settled })},
 		},
 	}
-}
-
-const (
-	// gainAllowance widens the interval of knees that were read from strain. The gain is itself
-	// measured, and one that is too low would make the pairs agree more than they should. It grows if the gain stays uncertain.
-	gainAllowance = 1.1
-	// unevenAllowance is added in full at twice the usual gain. Latency that rises slowly also rises unevenly.
-	unevenAllowance = 0.35
-	// skewAllowance is for short points on schedules that no pilot chose. A rare one moves a ratio far, and a few pairs miss it.
-	skewAllowance = 1.4
-	// leastScatter keeps a few pairs that happen to agree from claiming that there is none.
-	leastScatter = 0.005
-)
-
-// blocksOf is how many stretches of time an interval is taken over. Turns that are neighbours
-// share the engine's slow swings, so many of them are grouped. A boot is a stretch by itself.
-func blocksOf(p *prereg.Protocol) int {
-	const most = 16
-	if n := p.Sweep.Pairs; takesTurns(p) && n >= most {
-		return min(n/2, most)
-	}
-	return p.Sweep.Pairs
-}
-
-// lastingInterval is Student's t interval on the log ratios, over blocks of pairs:
-//
-//	mean ± sqrt((allowance × t(blocks-1) × sd / sqrt(blocks))² + (z × the error of typical schedules)²)
-//
-// A fixed ladder has brackets and no estimates, and keeps the first method's interval.
-func lastingInterval(p *prereg.Protocol, s progress, pairs []rows.PairRatio) *rows.Ratio {
-	r := rungInterval(p, s, pairs)
-	if len(p.Sweep.Ladder) > 0 || r.Lo == nil {
-		return r
-	}
-	n, blocks := len(pairs), blocksOf(p)
-	means, rounding, allowance := make([]float64, blocks), 0.0, 1.0
-	for b := range means {
-		from, to := b*n/blocks, (b+1)*n/blocks
-		for i := from; i < to; i++ {
-			means[b] += math.Log(*pairs[i].Ratio) / float64(to-from)
-			for _, k := range []knee{s.knees[0][i], s.knees[1][i]} {
-				if rounding += k.rounding / float64(n); k.limitedBy == rows.LimitedBySLO {
-					allowance = gainAllowance + max(s.gainError-wantedGainError, 0)/2 + unevenAllowance*min(max(s.gain/usualGain-1, 0), 1)
-				}
-			}
-		}
-	}
-	if p.Sweep.Typical == nil && p.Workload.Arrivals != "constant" && ReadsHigh(max(queueBias(p.SLO, s.knees[0]), queueBias(p.SLO, s.knees[1]))) {
-		allowance *= skewAllowance
-	}
-	if blocks < n {
-		r.Blocks = blocks
-	}
-	floor := max(math.Sqrt(rounding), leastScatter) * math.Sqrt(float64(blocks)/float64(n))
-	half := withTypicalError(p.Sweep, allowance*HalfWidth(max(stat.StdDev(means, nil), floor), blocks, p.Sweep.Confidence), *r.LogSD)
-	r.Lo, r.Hi = new(r.Estimate*math.Exp(-half)), new(r.Estimate*math.Exp(half))
-	return r
-}
-
-// withTypicalError adds what more pairs do not average away, where the pilot's model says that schedules move the ratio.
-// A model of the wrong shape understates its own error, and shows in how the pairs scatter, by sd. And
-// every model misses the rare schedules that move the mean.
-func withTypicalError(sweep prereg.Sweep, half, sd float64) float64 {
-	const ofScatter, leastError = 0.18, 0.004
-	if sweep.Typical == nil || sweep.Typical.Error == 0 {
-		return half
-	}
-	return math.Hypot(half, distuv.UnitNormal.Quantile((1+sweep.Confidence)/2)*max(sweep.Typical.Error, ofScatter*sd, leastError))
-}
-
-// ExpectedHalfWidth is half of a protocol's interval, as a log, if its pairs' log ratios scatter by sd.
-func ExpectedHalfWidth(p *prereg.Protocol, sd float64) float64 {
-	if p.Method == version.Method1 {
-		return Anchoring * HalfWidth(max(sd, RoundingSD(p.Sweep.Step)), p.Sweep.Pairs, p.Sweep.Confidence)
-	}
-	blocks := blocksOf(p)
-	ofBlock := max(sd, leastScatter) * math.Sqrt(float64(blocks)/float64(p.Sweep.Pairs))
-	return withTypicalError(p.Sweep, gainAllowance*HalfWidth(ofBlock, blocks, p.Sweep.Confidence), sd)
 }
 
 func setArmKnees(f facts, s progress) {
@@ -140,10 +58,12 @@ func kneeTooShort(f facts, s progress) (bool, []any) {
 		}
 	}
 	bias := max(queueBias(f.protocol.SLO, s.knees[0]), queueBias(f.protocol.SLO, s.knees[1]))
-	if t := f.protocol.Sweep.Typical; t != nil { // the pilot's model knows the requests' own costs
+	if t := f.protocol.Sweep.Typical; s.typical { // the pilot's model knows the requests' own costs
 		bias = t.Bias
+	} else if t != nil {
+		bias = max(bias, t.Bias)
 	}
-	if arms == nil && ReadsHigh(bias) {
+	if bias = max(bias, heldBias(s.knees[0]), heldBias(s.knees[1])); arms == nil && ReadsHigh(bias) {
 		return true, []any{"model_percent", fmt.Sprintf("%.1f", 100*bias)}
 	}
 	return arms != nil, []any{"arms", strings.Join(arms, " and "), "requests", s.long[0].requests}
@@ -151,6 +71,9 @@ func kneeTooShort(f facts, s progress) (bool, []any) {
 
 // kneeUnconfirmed is raised on a knee that no long enough point has tried. A ladder has no long points.
 func kneeUnconfirmed(f facts, s progress) (bool, []any) {
+	if short, _ := kneeTooShort(f, s); short { // which says more
+		return false, nil
+	}
 	for i, long := range s.long {
 		knee, confirm := f.certificate.Arms[i].Knee, f.protocol.Sweep.Confirm
 		if knee != nil && confirm != nil && (long.lasts == nil || !LongEnough(confirm.Repeats, long.requests/confirm.Repeats)) {
@@ -204,5 +127,7 @@ func scaleChangesReuse(f facts, _ progress) (bool, []any) {
 func lastingCaveats(f facts, list *caveatList) {
 	pairCaveats(f, list)
 	list.add(takesTurns(f.protocol), "these_processes")
-	list.add(f.protocol.Sweep.Typical != nil, "typical_schedules")
+	if f.protocol.Sweep.Typical != nil {
+		list.add(followLasting(f.protocol, f.run).typical, "typical_schedules")
+	}
 }

@@ -21,28 +21,36 @@ func secondMethod() *prereg.Protocol {
 
 func TestMethod2Interval(t *testing.T) {
 	four, alternating := []float64{0.02, 0.04, 0.06, 0.08}, slices.Repeat([]float64{0, 0.02, 0.04, 0.06}, 4)
+	saturated, bracketed := knee{limitedBy: rows.LimitedBySaturation}, knee{limitedBy: rows.LimitedBySLO}
+	typical := func(modelError float64) func(*prereg.Protocol) {
+		return func(p *prereg.Protocol) { p.Sweep.Typical = &prereg.Typical{Error: modelError} }
+	}
 	for name, c := range map[string]struct {
-		change    func(*prereg.Protocol)
-		limitedBy string
-		logs      []float64
-		half      float64
+		change func(*prereg.Protocol)
+		knee   knee
+		logs   []float64
+		half   float64
 	}{
 		// sd = 0.025820; 3.1824 x 0.025820 / 2
-		"saturated knees": {func(*prereg.Protocol) {}, rows.LimitedBySaturation, four, 0.041085},
-		// 1.1 times that
-		"knees read from strain": {func(*prereg.Protocol) {}, rows.LimitedBySLO, four, 0.045194},
-		// sqrt(0.041085² + (1.96 x 0.01)²)
-		"typical schedules": {func(p *prereg.Protocol) { p.Sweep.Typical = &prereg.Typical{Error: 0.01} }, rows.LimitedBySaturation, four, 0.045521},
+		"saturated knees": {func(*prereg.Protocol) {}, saturated, four, 0.041085},
+		// 1 + 1.5² x (1.96⁴ + 2 x 1.96² - 3) / (18 x 4) = 1.60749 times that
+		"skewed by their schedules": {func(*prereg.Protocol) {}, bracketed, four, 0.066044},
+		// sqrt(0.041085² + (1.96 x 0.004)²)
+		"typical schedules": {typical(0.004), bracketed, four, 0.041826},
+		// sqrt(0.041085² + (1.96 x 0.3 x 0.025820)²)
+		"typical schedules that agree": {typical(0.1), bracketed, four, 0.043800},
+		// 1 / (1/3 + 2/12) = 2 degrees of freedom; 4.3027 x 0.025820 / 2
+		"knees read from strain": {typical(0), knee{limitedBy: rows.LimitedBySLO, fromLine: true}, four, 0.055547},
 		// 4.3027 x 0.005 / sqrt 3
-		"pairs that agree": {func(*prereg.Protocol) {}, rows.LimitedBySaturation, []float64{0.1, 0.1, 0.1}, 0.012421},
+		"pairs that agree": {func(*prereg.Protocol) {}, saturated, []float64{0.1, 0.1, 0.1}, 0.012421},
 		// Eight blocks, of 0.01 and 0.05 by turns: sd = 0.02 x sqrt(8/7) = 0.021381; 2.3646 x 0.021381 / sqrt 8
-		"sixteen turns": {func(p *prereg.Protocol) { p.Arms[0].URL, p.Arms[1].URL = "http://a", "http://b" }, rows.LimitedBySaturation, alternating, 0.017875},
+		"sixteen turns": {func(p *prereg.Protocol) { p.Arms[0].URL, p.Arms[1].URL = "http://a", "http://b" }, saturated, alternating, 0.017875},
 	} {
 		p := secondMethod()
 		p.Sweep.Pairs = len(c.logs)
 		c.change(p)
-		knees := slices.Repeat([]knee{{limitedBy: c.limitedBy}}, len(c.logs))
-		r := lastingInterval(p, progress{knees: [2][]knee{knees, knees}, gain: usualGain}, pairsOf(0, c.logs...))
+		knees := slices.Repeat([]knee{c.knee}, len(c.logs))
+		r := lastingInterval(p, progress{knees: [2][]knee{knees, knees}, gainError: math.Sqrt(1.0 / 12), typical: p.Sweep.Typical != nil}, pairsOf(0, c.logs...))
 		near(t, name+", lo", math.Log(r.Estimate / *r.Lo), c.half, 5e-6)
 		near(t, name+", hi", math.Log(*r.Hi/r.Estimate), c.half, 5e-6)
 	}
@@ -120,4 +128,49 @@ func TestAShortPointReadsAQueueHigh(t *testing.T) {
 	// 1.5 x 2² / (2 x 30)
 	point := &rows.Point{Judged: rows.Judged{DurationS: 30, TTFTMs: rows.Quantiles{P95: new(1900.0)}}}
 	near(t, "bias", queueBias(prereg.SLO{TTFT: 2 * time.Second, Percentile: 95}, []knee{{state: rows.KneeFound, pass: point, limitedBy: rows.LimitedBySLO}}), 0.1, 1e-9)
+}
+
+func probedVisit(apart, rise float64) *visit {
+	probe := &rows.Point{OfferedQPS: math.Exp(apart), Judged: rows.Judged{SLORatio: new(math.Exp(rise))}}
+	return &visit{probe: probe, line: &line{}}
+}
+
+func TestTheGainIsWeighedAgainstTheUsualOne(t *testing.T) {
+	visits := []*visit{probedVisit(-0.1, -0.4), {}, probedVisit(0.1, 0.6)}
+	// The slope is 5 and each probe is 0.1 off it. The variance is (0.02 / (0.02 x 25) + 0.3² / 2) / 2 = 0.0425,
+	// so the trust is 0.36 / 0.4025 = 0.89441.
+	quiet := fitGain(visits, 0)
+	near(t, "0.2^0.89441 x 0.3^0.10559", quiet.gain, 0.20875, 1e-5)
+	near(t, "sqrt(0.89441 x 0.0425)", quiet.spread, 0.19497, 1e-5)
+	// With a scatter of 0.1 it is (0.04 + 2 x 0.01 / 0.02) / 2 = 0.52, and the trust 0.40909.
+	near(t, "sqrt(0.40909 x 0.52)", fitGain(visits, 0.1).spread, 0.46122, 1e-5)
+}
+
+func TestAFarReadingStandsWhereNoiseCouldHaveMadeIt(t *testing.T) {
+	points := []*rows.Point{{OfferedQPS: 10, Judged: rows.Judged{Result: rows.Fail, SLORatio: new(math.Exp(0.8))}}}
+	s := sloSearch{sweep: prereg.Sweep{MinQPS: 1, MaxQPS: 100}, gain: 0.3, logCap: math.Inf(1)}
+	if found := s.read(points); found.state != rows.KneeUnfinished {
+		t.Errorf("on a quiet engine it is %s", found.state)
+	}
+	s.noise = 0.1
+	near(t, "10 x exp(-0.24)", math.Exp(s.read(points).logQPS), 7.8663, 1e-4)
+}
+
+func TestAModelWithTheWrongHitRateIsRefuted(t *testing.T) {
+	for measured, want := range map[float64]bool{0.10: false, 0.12: false, 0.13: true, 0.08: true} {
+		v := &visit{open: []*rows.Point{{Judged: rows.Judged{Cache: rows.Cache{HitRate: &measured}}}}}
+		if got := refutesModel(&prereg.Scale{ServedHitRate: 0.1}, &visit{}, v); got != want {
+			t.Errorf("%g against 0.1: %t", measured, got)
+		}
+	}
+	if refutesModel(&prereg.Scale{ServedHitRate: 0.1}, &visit{open: []*rows.Point{{}}}) {
+		t.Error("an engine that reports no hits refuted it")
+	}
+}
+
+func TestAnswersUnderWayHideABacklog(t *testing.T) {
+	point := &rows.Point{Judged: rows.Judged{DurationS: 100, SLORatio: new(0.5), E2EMs: rows.Quantiles{P50: new(10_000.0)}}}
+	for limitedBy, want := range map[string]float64{rows.LimitedBySLO: 0.06, rows.LimitedBySaturation: 0.015} {
+		near(t, limitedBy, heldBias([]knee{{state: rows.KneeFound, pass: point, limitedBy: limitedBy}}), want, 1e-9)
+	}
 }

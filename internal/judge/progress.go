@@ -21,8 +21,10 @@ type progress struct {
 	hopeless bool
 	// long holds what the long points showed of each arm's knee. The first method has none.
 	long [2]longRun
-	// gain is the larger of the arms' gains, and gainError how well they are known, as a share.
-	gain, gainError float64
+	// gainError is the standard error of the log of the gain.
+	gainError float64
+	// typical is set while the pairs run on the schedules that the pilot chose.
+	typical bool
 }
 
 // knee is one boot's bracket, with the points at its ends.

@@ -65,6 +65,8 @@ type depths struct {
 	deepest int
 	// refused is, for each arm, the smallest depth at which its requests failed.
 	refused [2]int
+	// filled is, for each arm, a depth that has kept it full. It is not judged again, which would only ever raise it.
+	filled [2]int
 }
 
 func newDepths(sweep prereg.Sweep) *depths {
@@ -84,7 +86,8 @@ func fills(p *rows.Point, probe rows.Probe) bool {
 		return false
 	}
 	first, whole := *p.TTFTMs.P50, *p.E2EMs.P50
-	return whole >= 25*probe.IdleRequestMs || first >= whole/4 && first >= 3*probe.IdleTTFTMs
+	meanMs := 1000 * float64(p.Observed.Concurrency) / *p.SaturatedQPS // by Little's law
+	return meanMs >= 25*probe.IdleRequestMs || first >= whole/4 && first >= 3*probe.IdleTTFTMs
 }
 
 // topRate is where a boot's search for its saturated rate stands.
@@ -92,7 +95,12 @@ type topRate struct {
 	// qps is set once it is measured, and depth while another point is needed. With neither it cannot be measured.
 	qps   *float64
 	depth int
+	// atLeast is the rate of its last closed loop, or 0. One that did not fill the engine still shows that this much lasts.
+	atLeast float64
 }
+
+// known reports whether atLeast is the top rate, or a bound on it that was enough.
+func (t topRate) known() bool { return t.atLeast > 0 }
 
 // follow reads a boot's saturation points, none of which is void.
 func (d *depths) follow(arm int, probe rows.Probe, points []*rows.Point) topRate {
@@ -109,9 +117,9 @@ func (d *depths) follow(arm int, probe rows.Probe, points []*rows.Point) topRate
 			continue
 		}
 		last, lastDepth = p.SaturatedQPS, depth
-		if fills(p, probe) || p.E2EMs.P99 != nil && 2**p.E2EMs.P99 > d.patienceMs() {
-			d.deepest = max(d.deepest, depth)
-			return topRate{qps: last}
+		if depth == d.filled[arm] || fills(p, probe) || p.E2EMs.P99 != nil && 2**p.E2EMs.P99 > d.patienceMs() {
+			d.deepest, d.filled[arm] = max(d.deepest, depth), depth
+			return topRate{qps: last, atLeast: *last}
 		}
 		if depth >= mostDepth {
 			return topRate{}
@@ -122,11 +130,13 @@ func (d *depths) follow(arm int, probe rows.Probe, points []*rows.Point) topRate
 		}
 	}
 	switch depth = min(depth, d.refused[arm]/2); {
-	case depth <= lastDepth: // it takes no more than this, so this is its top rate
+	case last != nil && depth <= lastDepth: // it takes no more than this, so this is its top rate
 		d.deepest = max(d.deepest, lastDepth)
-		return topRate{qps: last}
+		return topRate{qps: last, atLeast: *last}
 	case depth < leastDepth:
 		return topRate{}
+	case last != nil:
+		return topRate{depth: depth, atLeast: *last}
 	}
 	return topRate{depth: depth}
 }

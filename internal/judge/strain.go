@@ -17,12 +17,14 @@ import (
 const (
 	// nearStrain is close enough for that line to give the knee, and farStrain too far for it to count at all.
 	nearStrain, farStrain = 0.3, 1.0
+	// nearRate is as far as the line may reach, in log rate.
+	nearRate = 0.06
 	// usualGain is that of a queue at about three quarters of its top rate.
 	usualGain = 0.3
 )
 
 // nearFor is the strain that counts as near. Where latency rises slowly it is less, so that the line never reaches far in rate.
-func nearFor(gain float64) float64 { return nearStrain * min(usualGain/gain, 1) }
+func nearFor(gain float64) float64 { return min(nearStrain, nearRate/gain) }
 
 // overLimit is a request's latency over its limit, by the limit that it is nearest to. A failure is infinitely over.
 func (t *Terms) overLimit(r *rows.Request) float64 {
@@ -79,6 +81,16 @@ func readingsOf(points []*rows.Point) (list []reading) {
 	return list
 }
 
+// heldReading is a reading of any point that its latency decided. One that is too far off, or was stopped for that, counts as just too far.
+func heldReading(p *rows.Point) (reading, bool) {
+	const most = 1.2 * farStrain
+	strain, ok := strainOf(p)
+	if !ok && p.Failed == 0 && !whole(p.Observed, p.Judged) && !crashed(p.Observed) {
+		strain, ok = most, true
+	}
+	return reading{math.Log(p.OfferedQPS), min(max(strain, -most), most)}, ok
+}
+
 // centre is the mean of the readings whose rates lie near the knee that they give. They are picked by
 // rate and weigh alike: favouring a small strain would pull the knee towards wherever the search began.
 func centre(list []reading, gain float64) reading {
@@ -91,7 +103,7 @@ func centre(list []reading, gain float64) reading {
 	logKnee := mean(list).logKnee(gain)
 	off := func(r reading) float64 { return math.Abs(r.logQPS - logKnee) }
 	nearest := off(slices.MinFunc(list, func(a, b reading) int { return cmp.Compare(off(a), off(b)) }))
-	return mean(slices.DeleteFunc(slices.Clone(list), func(r reading) bool { return off(r) > nearest+1.1*probeApart(gain) }))
+	return mean(slices.DeleteFunc(slices.Clone(list), func(r reading) bool { return off(r) > nearest+2*gain*nearFor(gain) }))
 }
 
 func (r reading) logKnee(gain float64) float64 { return r.logQPS - gain*r.strain }

@@ -13,8 +13,10 @@ type visit struct {
 	// voids is how many repeats were used since the last point that was not void.
 	voids int
 	top   topRate
-	// probed is set when the point after its first reading is a probe of the gain.
-	probed bool
+	// probe measures the gain, and is no part of the knee.
+	probe *rows.Point
+	// line is set when its knee by the SLO was read from strain.
+	line *line
 }
 
 func newVisit(points []*rows.Point) *visit {
@@ -26,16 +28,31 @@ func newVisit(points []*rows.Point) *visit {
 			}
 			continue
 		}
-		switch v.voids = 0; p.Observed.Purpose {
-		case rows.PurposeSaturation:
+		switch v.voids = 0; {
+		case p.Observed.Purpose == rows.PurposeSaturation:
 			v.closed = append(v.closed, p)
-		case rows.PurposeConfirmation:
+		case p.Observed.Purpose == rows.PurposeConfirmation:
 			v.long = append(v.long, p)
+		case p.Rung == probeRung:
+			v.probe = p
 		default:
 			v.open = append(v.open, p)
 		}
 	}
 	return v
+}
+
+// place gives a knee its rate: the lower of the SLO's and the saturated one.
+func (v *visit) place(k *knee, logSLO float64) {
+	if top := v.top.qps; top != nil && math.Log(*top) <= logSLO {
+		k.limitedBy, k.bracket, k.rounding = rows.LimitedBySaturation, &rows.Bracket{Lo: top, Hi: top}, 0
+		return
+	}
+	reach := math.Inf(1)
+	for _, p := range v.open {
+		reach = min(reach, math.Abs(math.Log(p.OfferedQPS)-logSLO))
+	}
+	k.limitedBy, k.bracket = rows.LimitedBySLO, &rows.Bracket{Lo: new(math.Exp(logSLO - reach)), Hi: new(math.Exp(logSLO + reach))}
 }
 
 // bracketOf returns the highest pass and the lowest fail. On an engine whose speed wanders they can cross.
@@ -59,14 +76,21 @@ type sloSearch struct {
 	// beside is the strain of the other arm on this schedule. A point as far off on the same
 	// side is as good as a near one, since what the line gets wrong then cancels in the ratio.
 	beside float64
+	// noise is how far a point's log knee strays by chance.
+	noise float64
+	// guessed is set when earlier knees placed the first point, so that it cannot be far off.
+	guessed bool
 }
 
-// sloKnee is what the search found. Its state is unfinished while it needs a point at logNext.
+// line is where a knee was read from: the centre of a visit's readings, and the last of them.
+type line struct{ centre, last reading }
+
+// sloKnee is what the search found. Its state is unfinished while it needs a point at logQPS.
 type sloKnee struct {
 	state string
 	// logQPS is infinite if the SLO held at the cap.
-	logQPS, rounding, logNext float64
-	fromLine                  bool
+	logQPS, rounding float64
+	line             *line
 }
 
 func reaches(p *rows.Point, logQPS float64) bool {
@@ -77,15 +101,8 @@ func reaches(p *rows.Point, logQPS float64) bool {
 // read looks at one or more points.
 func (s sloSearch) read(points []*rows.Point) sloKnee {
 	pass, fail := bracketOf(points)
-	readings := readingsOf(points)
 	logMin, logMax := math.Log(s.sweep.MinQPS), math.Log(s.sweep.MaxQPS)
-	// Three that lie on both sides say as much as a near one. On a noisy engine more would only chase the noise.
-	const enough = 3
-	near := len(readings) >= enough && pass != nil && fail != nil
-	if len(readings) > 0 {
-		strain := centre(readings, s.gain).strain
-		near = near || min(math.Abs(strain), math.Abs(strain-s.beside)) <= nearFor(s.gain)
-	}
+	at := s.near(points, pass != nil && fail != nil)
 	// Failures and crashes set a limit that no latency shows.
 	wall := math.Inf(1)
 	for _, p := range points {
@@ -100,13 +117,33 @@ func (s sloSearch) read(points []*rows.Point) sloKnee {
 		return sloKnee{state: rows.KneeAtLeast}
 	case pass == nil && math.Log(fail.OfferedQPS) <= min(logMin, s.logCap)+1e-6:
 		return sloKnee{state: rows.KneeBelow}
-	case near && centre(readings, s.gain).logKnee(s.gain) < wall:
-		return sloKnee{state: rows.KneeFound, logQPS: centre(readings, s.gain).logKnee(s.gain), fromLine: true}
+	case at != nil && at.centre.logKnee(s.gain) < wall:
+		return sloKnee{state: rows.KneeFound, logQPS: at.centre.logKnee(s.gain), line: at}
 	case pass != nil && fail != nil && fail.OfferedQPS <= pass.OfferedQPS*(1+s.sweep.Step):
 		width := math.Log(fail.OfferedQPS / pass.OfferedQPS)
 		return sloKnee{state: rows.KneeFound, logQPS: math.Log(pass.OfferedQPS) + width/2, rounding: width * width / 12}
 	}
-	return sloKnee{state: rows.KneeUnfinished, logNext: s.within(s.aim(pass, fail, len(points)))}
+	return sloKnee{state: rows.KneeUnfinished, logQPS: s.within(s.aim(pass, fail, len(points)))}
+}
+
+// near returns nil unless the points lie near enough to the knee for it to be read from them.
+//
+// A reading that noise alone could have put where it is stands. To take another only after a far one would
+// drop the tails, so that knees would stick to where they were sought, and pairs agree more than they should.
+func (s sloSearch) near(points []*rows.Point, bothSides bool) *line {
+	const enough, noises = 3, 4
+	readings, reach := readingsOf(points), max(nearFor(s.gain), noises*s.noise/s.gain)
+	if r, ok := heldReading(points[0]); ok && len(points) == 1 && reach > farStrain {
+		return &line{r, r}
+	} else if len(readings) == 0 {
+		return nil
+	}
+	at := &line{centre(readings, s.gain), readings[len(readings)-1]}
+	// Three that lie on both sides say as much as a near one.
+	if strain := at.centre.strain; len(readings) >= enough && bothSides || min(math.Abs(strain), math.Abs(strain-s.beside)) <= reach {
+		return at
+	}
+	return nil
 }
 
 // within keeps a rate between the ends of the search, and under the cap.
@@ -122,7 +159,10 @@ func (s sloSearch) aim(pass, fail *rows.Point, taken int) float64 {
 		}
 		return otherwise
 	}
-	const stopped = 1.5 * farStrain // a guess at a point that was stopped, or decided by failures
+	stopped := 1.5 * farStrain // a guess at a point that was stopped, or decided by failures
+	if s.guessed {
+		stopped = farStrain / 2
+	}
 	if pass != nil && fail != nil {
 		under, over := -strain(pass, -farStrain), strain(fail, math.NaN())
 		share := min(max(under/(under+over), 0.2), 0.8)
@@ -141,10 +181,9 @@ func (s sloSearch) aim(pass, fail *rows.Point, taken int) float64 {
 }
 
 // probe returns the rate of a probe from a reading, on the other side if this one would leave the search's range.
-func (s sloSearch) probe(from *rows.Point, side float64) float64 {
-	logQPS, apart := math.Log(from.OfferedQPS), probeApart(s.gain)
-	if at := s.within(logQPS + side*apart); math.Abs(at-logQPS) >= apart/2 {
+func (s sloSearch) probe(from reading, apart float64) float64 {
+	if at := s.within(from.logQPS + apart); (at-from.logQPS)/apart >= 0.5 {
 		return at
 	}
-	return s.within(logQPS - side*apart)
+	return s.within(from.logQPS - apart)
 }

@@ -35,9 +35,8 @@ func designs(traceBlockTokens int, fullLength bool) []design {
 		lower(&d.requests, 150, 100)
 		d = before
 	}
-	lower(&d.blockTokens, 256, 128, 64, 32, 16)
+	lower(&d.blockTokens, 256, 128, 64, 32, 16, 8)
 	lower(&d.requests, 400, 300)
-	lower(&d.blockTokens, 8)
 	lower(&d.leastPairs, 8)
 	few := d
 	few.fewBoots = true

@@ -37,7 +37,7 @@ func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 
 // roughTimeAt is the time of one arm, whose knee is at this rate, from the points that the searches take in simulation.
 func roughTimeAt(p *prereg.Protocol, requests int, qps float64, overhead time.Duration) runTime {
-	const pointsOnRungs, pointsByStrain, pointsToLearn = 3.7, 1.2, 4
+	const pointsOnRungs, pointsByStrain, pointsToLearn = 3.7, 1.3, 2
 	point := seconds(float64(requests) / qps)
 	t := runTime{eachPair: overhead}
 	switch confirm := p.Sweep.Confirm; {

@@ -85,7 +85,7 @@ func rounded(v float64, digits int) float64 {
 	return math.Round(v*unit) / unit
 }
 
-// shortBias is how much higher, as a log, the model reads a knee on these points than on a very long one, for the arm where that is more.
+// shortBias is the share by which the model reads a knee higher on these points than on a very long one, for the arm where that is more.
 func shortBias(costs [2][]virtual.Cost, w *loadgen.Workload, p *prereg.Protocol) float64 {
 	const longRequests = 30_000
 	bias := math.Inf(-1)
@@ -95,5 +95,5 @@ func shortBias(costs [2][]virtual.Cost, w *loadgen.Workload, p *prereg.Protocol)
 	if math.IsNaN(bias) || math.IsInf(bias, 0) { // at one of the lengths no rate would pass
 		return 1
 	}
-	return bias
+	return math.Round(1000*math.Expm1(bias)) / 1000
 }

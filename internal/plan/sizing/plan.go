@@ -60,10 +60,11 @@ func (p *Planner) Plan(ctx context.Context) (*Plan, error) {
 // register adds the typical schedules and the record of the scale. It returns the scatter that the model cannot see in those schedules.
 func (p *Planner) register(c *candidate) (scheduleSD float64, err error) {
 	var settings []prereg.Setting
-	if p.searches() && !p.Doc.States("sweep.typical") {
-		var typical *prereg.Typical
-		if typical, scheduleSD = Typical(c.costs, c.work, &c.protocol); typical != nil {
-			settings = append(settings, prereg.Setting{Path: "sweep.typical", Value: typical})
+	if p.choosesSchedules() {
+		var chosen *prereg.Typical
+		if chosen, scheduleSD = typical(c.costs, c.work, &c.protocol); chosen != nil {
+			chosen.Bias = c.shortBias
+			settings = append(settings, prereg.Setting{Path: "sweep.typical", Value: chosen})
 		}
 	}
 	if p.FindsKnees && c.scale.FullHitRate+c.scale.ServedHitRate > 0 {
@@ -147,7 +148,7 @@ func (p *Planner) fullLengthBudget(ctx context.Context, c *candidate) (budget ti
 	if whole.work, err = p.fullLength(ctx, least.requests); err != nil {
 		return 0, 0, err
 	}
-	whole.protocol.Sweep.Confirm = &prereg.Confirm{Repeats: max(3, 900/least.requests)}
+	whole.protocol.Sweep.Confirm = &prereg.Confirm{Repeats: longRepeats(least.requests)}
 	hits := hitsOf(whole.work, p.traceBlockTokens(), whole.caches)
 	for i, arm := range p.arms() {
 		const usualShare = 0.75 // of its top rate, at which an engine has its knee
@@ -177,11 +178,10 @@ func (p *Planner) warnings(c *candidate, plan *Plan) (list []string) {
 	} else if judge.TooShortToVouch(&c.protocol) {
 		warn("On so few requests the ratio may be over 2 points from that of the real traffic, so the result will be flagged scale_changes_reuse.")
 	}
-	if p.searches() && !judge.LongEnough(sweep.Confirm.Repeats, c.work.Len()) {
-		warn("The budget has no room for a long point, so the result will be flagged knee_unconfirmed.")
-	}
 	if sweep.Typical != nil && judge.ReadsHigh(sweep.Typical.Bias) {
 		warn("Points of %d requests are too short: the model reads a knee %s too high on them, so the result will be flagged knee_too_short.", c.work.Len(), percent(sweep.Typical.Bias))
+	} else if p.searches() && !judge.LongEnough(sweep.Confirm.Repeats, c.work.Len()) {
+		warn("The budget has no room for a long point, so the result will be flagged knee_unconfirmed.")
 	}
 	if p.Doc.States("slo.ttft") && c.protocol.SLO.TTFT < ttftLimit(c, arms)/3 {
 		warn("An SLO of %s is tight for these prompts: the knee may measure the longest of them, and not the load.", c.protocol.SLO.TTFT)

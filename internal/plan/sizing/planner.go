@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/plan/virtual"
 	"github.com/pairsweep/pairsweep/internal/version"
 	"github.com/pairsweep/pairsweep/loadgen"
@@ -51,7 +52,9 @@ type candidate struct {
 	costs       [2][]virtual.Cost
 	// logKnees is minus infinity for an arm that would pass at no rate.
 	logKnees [2]float64
-	time     runTime
+	// shortBias is the share by which the model reads a knee too high on its points. It is 0 until the design is refined.
+	shortBias float64
+	time      runTime
 }
 
 func (p *Planner) slice(ctx context.Context, requests int, sample string) (*loadgen.Slice, error) {
@@ -86,6 +89,12 @@ func (p *Planner) arms() [2]Profile {
 
 // searches reports whether the run looks for its knees, by a method that has long points and typical schedules.
 func (p *Planner) searches() bool { return p.Protocol.Sweep.Confirm != nil }
+
+// choosesSchedules reports whether the pilot registers typical schedules, and with them its model's bias.
+func (p *Planner) choosesSchedules() bool {
+	arrivals := p.Protocol.Workload.Arrivals
+	return p.searches() && !p.Doc.States("sweep.typical") && (arrivals == "poisson" || arrivals == "gamma")
+}
 
 // set applies settings, in place of any earlier ones for the same keys. It leaves out those that the author stated.
 func (p *Planner) set(c *candidate, settings ...prereg.Setting) error {
@@ -207,7 +216,7 @@ func (p *Planner) refine(ctx context.Context, c *candidate, d design) (_ *candid
 	if !p.mayScale() {
 		return c, nil
 	}
-	if c, err = p.matchReuse(ctx, d, c); err != nil || !p.searches() || d.shortConfirm {
+	if c, err = p.matchReuse(ctx, d, c); err != nil || !p.searches() {
 		return c, err
 	}
 	const mostBias, mostRequests = 0.02, 2400
@@ -215,7 +224,8 @@ func (p *Planner) refine(ctx context.Context, c *candidate, d design) (_ *candid
 		if err := p.model(c); err != nil {
 			return nil, err
 		}
-		if shortBias(c.costs, c.work, &c.protocol) <= mostBias || 2*c.work.Len() > mostRequests || p.Doc.States("workload.repeats") {
+		c.shortBias = shortBias(c.costs, c.work, &c.protocol)
+		if c.shortBias <= mostBias || d.shortConfirm || 2*c.work.Len() > mostRequests || p.Doc.States("workload.repeats") {
 			return c, nil
 		}
 		if err := p.rebuild(ctx, c, prereg.Setting{Path: "workload.repeats", Value: 2 * c.protocol.Workload.Repeats}); err != nil {
@@ -256,30 +266,41 @@ func (p *Planner) size(c *candidate, d design, timeOf func(*candidate) runTime) 
 	if !p.FindsKnees || p.Doc.States("sweep.pairs") {
 		return pairs >= c.protocol.Sweep.Pairs, nil
 	}
-	const mostBooted, mostTurns = 32, 64
-	most := mostTurns
+	const mostBooted, mostTurns, wandering = 32, 64, 0.04
+	most, arms := mostTurns, p.arms()
 	if slices.ContainsFunc(p.Protocol.Arms, prereg.Arm.Booted) {
 		if most = mostBooted; d.fewBoots {
 			d.leastPairs = 4
 		}
+	} else if max(arms[0].scatter, arms[1].scatter) > wandering && d.leastPairs > 4 {
+		d.leastPairs *= 3 // only short turns let the arms share the engine's swings
 	}
 	// Where boots take most of the time, smaller points would buy hardly any more pairs.
-	arms := p.arms()
 	bootsAlone := runTime{eachPair: max(arms[0].Overhead+arms[1].Overhead, time.Millisecond)}.pairsWithin(p.Budget - p.Spent())
 	return pairs >= max(min(d.leastPairs, bootsAlone*d.leastPairs/20), 4), p.set(c, prereg.Setting{Path: "sweep.pairs", Value: max(min(pairs, most)/2*2, 4)})
 }
 
+// longRepeats is how many times longer the shortest point is that can clear a knee.
+func longRepeats(pointRequests int) int {
+	repeats := 1
+	for !judge.LongEnough(repeats, pointRequests) {
+		repeats++
+	}
+	return repeats
+}
+
 // longPoints lets a failed confirmation search on only where the time that is kept in hand would cover that.
+// It spends none on a knee that the model will have flagged whatever they show.
 func (p *Planner) longPoints(c *candidate, d design) []prereg.Setting {
 	if !p.searches() || p.Doc.States("sweep.confirm") {
 		return nil
 	}
 	n := c.work.Len()
-	confirm := prereg.Confirm{Repeats: max(3, (900+n-1)/n), Points: 2}
-	if d.noConfirm {
+	confirm := prereg.Confirm{Repeats: longRepeats(n), Points: 2}
+	if d.noConfirm || judge.ReadsHigh(c.shortBias) && p.choosesSchedules() {
 		confirm = prereg.Confirm{Points: 1}
 	} else if d.shortConfirm {
-		confirm = prereg.Confirm{Repeats: min(max(3, (600+n-1)/n), 6), Points: 1}
+		confirm = prereg.Confirm{Repeats: min(longRepeats(n), 6), Points: 1}
 	}
 	return []prereg.Setting{{Path: "sweep.confirm", Value: confirm}}
 }

@@ -17,9 +17,7 @@ import (
 // So many schedules are played on the queue, and the pairs get those that it finds nearest to the mean.
 const (
 	// mostDraws is how many are played, if the points are short enough for that to take a moment.
-	mostDraws, leastDraws, mostRequestsPlayed = 4000, 400, 2_400_000
-	// modelShare is the part of the ratio's scatter over schedules by which a wrong model can move the chosen ones' mean.
-	modelShare = 0.1
+	mostDraws, leastDraws, mostRequestsPlayed = 2000, 400, 600_000
 	// unexplained is the part of that scatter which remains among the chosen.
 	unexplained = 0.3
 )
@@ -56,19 +54,15 @@ func nearestToMean(costs [2][]virtual.Cost, w *loadgen.Workload, p *prereg.Proto
 	return order, ratioSD
 }
 
-// Typical chooses a protocol's schedules on a queue with these costs. It also returns the scatter that the
-// schedules will still add to a pair's log ratio. It returns nil where all schedules are the same.
-func Typical(costs [2][]virtual.Cost, w *loadgen.Workload, p *prereg.Protocol) (_ *prereg.Typical, remainingSD float64) {
-	if arrivals := p.Workload.Arrivals; arrivals != "poisson" && arrivals != "gamma" {
-		return nil, 0
-	}
+// typical chooses a protocol's schedules on a queue with these costs. It also returns the scatter that the
+// schedules will still add to a pair's log ratio. It returns nil if no rate would pass on one of them.
+func typical(costs [2][]virtual.Cost, w *loadgen.Workload, p *prereg.Protocol) (_ *prereg.Typical, remainingSD float64) {
 	draws := min(max(mostRequestsPlayed/w.Len(), leastDraws), mostDraws)
 	order, sd := nearestToMean(costs, w, p, 1, draws)
 	if order == nil {
 		return nil, 0
 	}
-	t := &prereg.Typical{Schedules: order[:p.Sweep.Pairs], Error: rounded(sd*math.Hypot(1/math.Sqrt(float64(draws)), modelShare), 2)}
-	t.Bias = math.Round(1000*math.Expm1(shortBias(costs, w, p))) / 1000
+	t := &prereg.Typical{Schedules: order[:p.Sweep.Pairs], Error: rounded(sd*math.Hypot(1/math.Sqrt(float64(draws)), judge.TypicalShare), 2)}
 	slices.Sort(t.Schedules) // so that their order says nothing of how typical they are
 	if confirm := p.Sweep.Confirm; confirm.Repeats > 0 {
 		long := w.Cycled(confirm.Repeats * w.Len())

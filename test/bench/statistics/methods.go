@@ -29,7 +29,11 @@ type side struct {
 
 // runMethod sweeps a setting by a method. The second gets a pilot for every few sweeps, unless the setting has none.
 func (b *bench) runMethod(ctx context.Context, w *world, s setting, method string, pairs, sweeps int, seed uint64) (side, error) {
-	const sweepsForAPilot = 50
+	// The sweeps of one pilot share their schedules, and so the luck of those. A wrong one leaves most to that luck.
+	sweepsForAPilot := 20
+	if s.wrongPilot {
+		sweepsForAPilot = 4
+	}
 	truth, boot := w.truth(method), bootTime
 	if s.byURL {
 		boot = 0
@@ -85,7 +89,7 @@ func (w *world) typical(ctx context.Context, doc *prereg.Document, s setting, bo
 
 // inTheSameTime runs the second method with as many pairs as fit into a time, and at least the three of an interval.
 func (b *bench) inTheSameTime(ctx context.Context, w *world, s setting, limit time.Duration, seed uint64) (side, error) {
-	const trials, few, many = 50, 4, 12
+	const trials, few, many = 20, 4, 12
 	var times [2]time.Duration
 	for i, pairs := range []int{few, many} {
 		trial, err := b.runMethod(ctx, w, s, version.Method2, pairs, trials, seed+1<<20)

@@ -112,6 +112,8 @@ func coverageSettings() []setting {
 
 // tuningSettings are where the second method's constants were chosen. No target is judged on them.
 func tuningSettings() []setting {
+	mooncake := system{speed: 1, cache: true, mooncake: true, requests: 450, blockTokens: 32}
+	short := system{speed: 1.06, mooncake: true, requests: 150, blockTokens: 16, prefill: 32_000, decode: 800, ttft: 200 * time.Millisecond}
 	return []setting{
 		{name: "400 requests", system: system{speed: 1.1, requests: 400, blockTokens: 32}, noise: noise{boot: 0.015}, pairs: 8},
 		{name: "cache, 400 requests", system: system{speed: 1, cache: true, requests: 400, blockTokens: 32}, noise: noise{boot: 0.005}, pairs: 8},
@@ -123,7 +125,15 @@ func tuningSettings() []setting {
 		{name: "by URL, noisy, near saturation", system: system{speed: 1, requests: 300, blockTokens: 32, ttft: 1200 * time.Millisecond}, noise: noise{point: 0.08}, pairs: 12, byURL: true},
 		{name: "by URL, noisy", system: system{speed: 1, requests: 200, blockTokens: 32, ttft: 700 * time.Millisecond}, noise: noise{point: 0.06}, pairs: 8, byURL: true},
 		{name: "by URL, very noisy", system: system{speed: 1.15, requests: 200, blockTokens: 32, ttft: 700 * time.Millisecond}, noise: noise{point: 0.12}, pairs: 5, byURL: true},
-		{name: "Mooncake, 32-token blocks", system: system{speed: 1, cache: true, mooncake: true, requests: 450, blockTokens: 32}, noise: noise{boot: 0.005}, pairs: 12},
+		{name: "Mooncake, 32-token blocks", system: mooncake, noise: noise{boot: 0.005}, pairs: 12},
+		{name: "Mooncake, 32-token blocks, wrong pilot", system: mooncake, noise: noise{boot: 0.005}, pairs: 8, wrongPilot: true},
+		{name: "Mooncake, 32-token blocks, no pilot", system: mooncake, noise: noise{boot: 0.005}, pairs: 5, noPilot: true},
+		{name: "Mooncake, 150 requests", system: short, noise: noise{boot: 0.005}, pairs: 12},
+		{name: "Mooncake, 150 requests, no pilot", system: short, noise: noise{boot: 0.005}, pairs: 8, noPilot: true},
+		{name: "answers of 128 tokens", system: system{speed: 1.08, requests: 400, outputs: 128}, noise: noise{boot: 0.015}, pairs: 5},
+		{name: "booted, noisy", system: system{speed: 1.1, requests: 400, ttft: 1500 * time.Millisecond}, noise: noise{boot: 0.005, point: 0.04}, pairs: 5},
+		{name: "few boots, bound by the SLO", system: system{speed: 1.1, requests: 500, ttft: 1500 * time.Millisecond}, noise: noise{boot: 0.015}, pairs: 5},
+		{name: "few boots", system: system{speed: 1.1, requests: 400, blockTokens: 32}, noise: noise{boot: 0.015}, pairs: 4},
 	}
 }
 
