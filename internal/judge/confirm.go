@@ -93,12 +93,13 @@ func (l *lastingSweep) confirm(pair, arm int, v *visit) (next Step, done bool) {
 	if len(logKnees) < pair {
 		return Step{}, true
 	}
-	if l.progress.typical { // all schedules are alike, so the later knees will do, and an engine's speed drifts
-		logKnees = logKnees[pair/2:]
+	scatter := l.scatter(pair)
+	if l.progress.typical && pair > 1 { // all schedules are alike, so the later knees will do, and an engine's speed drifts
+		scatter, logKnees = max(scatter, stat.StdDev(logKnees, nil)), logKnees[pair/2:]
 	}
 	// The bias falls as one over a point's length, so the long point has a share of it too.
 	// And one boot's point must fall short by more than two visits differ anyway.
-	logWanted := stat.Mean(logKnees, nil) - mostBias*(1-1/float64(sweep.Confirm.Repeats)) - math.Sqrt2*l.scatter(pair)
+	logWanted := stat.Mean(logKnees, nil) - mostBias*(1-1/float64(sweep.Confirm.Repeats)) - math.Sqrt2*scatter
 
 	// A failure is followed by a search at that length, on other schedules, so that one unlucky draw does not decide.
 	var estimates []float64

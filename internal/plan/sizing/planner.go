@@ -296,7 +296,7 @@ func (p *Planner) longPoints(c *candidate, d design) []prereg.Setting {
 		return nil
 	}
 	n := c.work.Len()
-	confirm := prereg.Confirm{Repeats: longRepeats(n), Points: 2}
+	confirm := prereg.Confirm{Repeats: longRepeats(n), Points: 3}
 	if d.noConfirm || judge.ReadsHigh(c.shortBias) && p.choosesSchedules() {
 		confirm = prereg.Confirm{Points: 1}
 	} else if d.shortConfirm {

@@ -66,7 +66,7 @@ func typical(costs [2][]virtual.Cost, w *loadgen.Workload, p *prereg.Protocol) (
 	slices.Sort(t.Schedules) // so that their order says nothing of how typical they are
 	if confirm := p.Sweep.Confirm; confirm.Repeats > 0 {
 		long := w.Cycled(confirm.Repeats * w.Len())
-		if order, _ := nearestToMean(costs, long, p, judge.FirstLongSchedule, max(draws/20, confirm.Points)); order != nil {
+		if order, _ := nearestToMean(costs, long, p, judge.FirstLongSchedule, max(draws/5, confirm.Points)); order != nil {
 			t.Long = order[:confirm.Points]
 		}
 	}
