@@ -155,7 +155,7 @@ func (l *lastingSweep) search(pair, arm int, v *visit) (knee, Step) {
 	}
 	k := knee{state: found.state, saturatedQPS: v.top.qps, rounding: found.rounding, fromLine: found.line != nil}
 	v.line = found.line
-	k.unsaturated = !hasTop && v.top.qps == nil && v.top.depth == 0
+	k.unsaturated = v.top == topRate{} && !slices.ContainsFunc(l.visits[arm], func(v *visit) bool { return v.top.qps != nil })
 	if k.pass, k.fail = bracketOf(v.open); k.state == rows.KneeFound {
 		v.place(&k, found.logQPS)
 	}
