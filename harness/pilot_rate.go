@@ -79,7 +79,7 @@ func (r ratePlanner) visit(ctx context.Context, i int, w *loadgen.Workload, cont
 		return err
 	}
 	if first := prepared.protocol.Arms[0]; i > 0 && !arm.Booted() && arm.URL == first.URL && arm.Model == first.Model {
-		r.sizing.Share(profile)
+		r.sizing.Share(i, profile)
 		return nil
 	}
 	return r.sizing.Measure(ctx, i, timedEngine{e, profile, prepared, r.pilot.budget}, profile)
@@ -91,6 +91,9 @@ func cacheOf(arm prereg.Arm, line rows.Serveline) sizing.Cache {
 		Reuses: reuses(arm, line), CapacityTokens: orZero(line.CapacityTokens), StepTokens: max(orZero(line.BlockSize), orZero(line.CacheStep)),
 		Slots: orZero(line.Slots), Stated: arm.CapacityTokens > 0, Routed: arm.Fleet != nil,
 		Kind: fmt.Sprint(line.Engine, " ", line.CachePolicy, " ", *cmp.Or(line.KVType, new(rows.Text))),
+	}
+	if arm.KeepReuse != nil {
+		c.DroppedReuse = 1 - *arm.KeepReuse
 	}
 	if tokens, open := engines.OpenPool(arm, line); arm.Booted() && c.CapacityTokens > 0 && (tokens > 0 || !open) {
 		arm.CapacityTokens = c.CapacityTokens

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,8 @@ func (r *runner) sweep(ctx context.Context) error {
 		if step.Stuck != nil {
 			err = r.redo(ctx, step)
 		} else {
-			err = r.onBoot(ctx, step.Pair, step.Arm)
+			r.tellProvisional(step)
+			err = r.onBoot(ctx, step.Pair, cmp.Or(step.Pairs, r.public.Sweep.Pairs), step.Arm)
 		}
 		if err != nil {
 			return err
@@ -42,19 +44,29 @@ func (r *runner) sweep(ctx context.Context) error {
 	}
 }
 
+// tellProvisional gives a capacity's figure so far. Arms that are compared get none, so that nobody stops on a lead that they like.
+func (r *runner) tellProvisional(next judge.Step) {
+	if len(r.public.Arms) > 1 || next.Pairs == 0 || next.Pair == 1 {
+		return
+	}
+	if knee := judge.Provisional(&r.public, r.journal.Run()); knee != nil {
+		r.tell(report.Provisional(r.rehearsal.Load(), r.journal.Run().Workload(), r.public.Arms[0].Name, *knee))
+	}
+}
+
 // onBoot boots and warms an arm, takes its points, and removes the engine whatever happens.
-func (r *runner) onBoot(ctx context.Context, pair, index int) (err error) {
+func (r *runner) onBoot(ctx context.Context, pair, pairs, index int) (err error) {
 	arm := r.prepared.protocol.Arms[index]
 	r.bootSeq = len(r.journal.Run().Boots()) + 1
-	r.tell(fmt.Sprintf("pair %d of %d: %s", pair, r.prepared.protocol.Sweep.Pairs, arm.Name))
-	toCome := len(r.prepared.protocol.Arms) * (r.prepared.protocol.Sweep.Pairs - pair + 1)
+	r.tell(fmt.Sprintf("pair %d of %d: %s", pair, pairs, arm.Name))
+	toCome := len(r.prepared.protocol.Arms) * (pairs - pair + 1)
 	booted := map[string]bool{arm.Name: true}
 	for _, b := range r.journal.Run().Standing().Boots() {
 		if b.Pair == pair && !booted[b.Arm] {
 			booted[b.Arm], toCome = true, toCome-1
 		}
 	}
-	r.status.boot(Status{Rehearsal: r.rehearsal.Load(), Pair: pair, Pairs: r.prepared.protocol.Sweep.Pairs, Arm: arm.Name, Doing: "booting"}, toCome)
+	r.status.boot(Status{Rehearsal: r.rehearsal.Load(), Pair: pair, Pairs: pairs, Arm: arm.Name, Doing: "booting"}, toCome)
 	log, err := os.OpenFile(filepath.Join(r.journal.PrivateDir(), fmt.Sprintf("boot-%d-%s.log", r.bootSeq, arm.Name)), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err

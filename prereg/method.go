@@ -74,7 +74,7 @@ func (p *Protocol) usualSendLag() time.Duration {
 // resolveByMethod fills and checks the settings that the second method brought.
 func (p *Protocol) resolveByMethod(c *checker) {
 	s := &p.Sweep
-	searches := p.Method != version.Method1 && p.Bench == BenchSweep && len(s.Ladder) == 0
+	searches := p.Method != version.Method1 && p.Bench == BenchSweep && len(s.Ladder) == 0 && p.Workload.Load != LoadUsers
 	for _, key := range []string{"workload.answer_scale", "workload.reuse_cache_tokens", "scale"} {
 		c.want(p.Method != version.Method1 || !c.stated(key), key, "needs a later method than %s", version.Method1)
 	}
@@ -93,7 +93,7 @@ func (p *Protocol) resolveByMethod(c *checker) {
 	}
 	if !searches {
 		for _, key := range []string{"sweep.confirm", "sweep.typical"} {
-			c.want(!c.stated(key), key, "is read only by a search for knees, with no ladder, under %s or later", version.Method2)
+			c.want(!c.stated(key) || p.Workload.Load == LoadUsers, key, "is read only by a search for knees, with no ladder, under %s or later", version.Method2)
 		}
 		return
 	}

@@ -37,9 +37,11 @@ const receiptFields = "boots points cells knee_ratio ci void_levels window halte
 // figureShape returns the figures of a run of p with no values: its maps have
 // the keys that a rule may name.
 func (p *Protocol) figureShape() figures.Run {
-	shape := figures.Run{Arms: map[string]figures.Arm{}, Cells: p.cellShape(), Overtakes: p.overtakeShape()}
-	for _, a := range p.Arms {
-		shape.Arms[a.Name] = figures.Arm{}
+	shape := figures.Run{Arms: map[string]figures.Arm{}, Comparisons: map[string]figures.Estimate{}, Cells: p.cellShape(), Overtakes: p.overtakeShape()}
+	for i, a := range p.Arms {
+		if shape.Arms[a.Name] = (figures.Arm{}); i > 0 {
+			shape.Comparisons[a.Name] = figures.Estimate{}
+		}
 	}
 	return shape
 }

@@ -50,7 +50,7 @@ func (p *Protocol) resolveUsers(c *checker) {
 	if c.doc == nil {
 		return
 	}
-	fallback(c, "sweep.step", &s.Step, 0.05)
+	fallback(c, "sweep.step", &s.Step, max(min(0.05, cmp.Or(s.Precision/2, 1)), 0.001)) // an interval is never narrower than its brackets
 	fallback(c, "sweep.start_users", &s.StartUsers, min(8, cmp.Or(s.MaxUsers, 8)))
 	fallback(c, "sweep.max_users", &s.MaxUsers, min(64*s.StartUsers, MaxUsers))
 	c.between("sweep.start_users", float64(s.StartUsers), 1, MaxUsers)

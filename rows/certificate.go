@@ -152,7 +152,7 @@ type Comparison struct {
 type Ranking struct {
 	// Order has the highest estimate first.
 	Order []string `json:"order"`
-	// MayBeBest is the arms that no other is clearly above. Best is set only when that leaves one.
+	// MayBeBest is the first of them, and those that it is not clearly above. Best is set only when that leaves one.
 	MayBeBest []string `json:"may_be_best"`
 	Best      *string  `json:"best"`
 }

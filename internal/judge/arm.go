@@ -35,7 +35,7 @@ func summarise(p *prereg.Protocol, index int, run rows.Run) rows.Arm {
 			planned, delivered = planned+pt.Tokens.PlannedOutput, delivered+*pt.Tokens.Output
 		}
 		// A closed loop overtakes turns, and ends in the middle of a pass, so its hits are not the slice's.
-		if pt.Result != rows.Void && pt.OK == pt.Observed.Planned && pt.Observed.Purpose != rows.PurposeSaturation {
+		if pt.Result != rows.Void && allCompleted(&pt) && pt.Observed.Purpose != rows.PurposeSaturation {
 			complete = append(complete, pt)
 		}
 	}

@@ -19,7 +19,7 @@ const (
 	learningTurns, refreshTurns = 2, 12
 )
 
-// sloHasRoom reports whether the saturated rate alone will do. It holds for both arms or for neither, so that
+// sloHasRoom reports whether the saturated rate alone will do. It holds for all arms or for none, so that
 // equal arms are measured alike. Each must keep its SLO at that rate by two standard deviations.
 func (l *lastingSweep) sloHasRoom(pair int) bool {
 	if pair == 1 || takesTurns(l.protocol) && pair <= learningTurns {
@@ -64,13 +64,17 @@ func (l *lastingSweep) underTop(pair, arm int) float64 {
 
 // topMatters reports whether a visit begins with the saturated rate. The lower of two noisy figures reads lower than
 // one does, so an arm that was measured both ways more often than the other would seem slower. It therefore holds for
-// both arms or for neither, unless they are booted and clearly differ.
+// all arms or for none, unless they are booted and clearly differ.
 func (l *lastingSweep) topMatters(pair, arm int) bool {
 	own, turns := l.underTop(pair, arm), takesTurns(l.protocol)
 	if turns && (pair <= learningTurns || pair%refreshTurns == 0) {
 		return true
 	}
-	return max(own, l.underTop(pair, 1-arm)) >= math.Log(nearTop) && (turns || own >= math.Log(farTop))
+	nearest := own
+	for other := range l.visits {
+		nearest = max(nearest, l.underTop(pair, other))
+	}
+	return nearest >= math.Log(nearTop) && (turns || own >= math.Log(farTop))
 }
 
 // mayBeTop reports whether a visit needs a closed loop, or a deeper one, before a rate can be taken to last.

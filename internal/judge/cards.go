@@ -43,8 +43,8 @@ func concludeCards(f facts) {
 		addFlag(&c.Flags, uneven, "slowdown_differs", "shares", strings.Join(shareOf, ", "))
 		addFlag(&c.Flags, !uneven && most > slowedTolerance, "card_slowed", "shares", strings.Join(shareOf, ", "))
 	}
-	if r := c.KneeRatio; r != nil {
-		c.PerCard = perCard(c.Arms[0], c.Arms[1], r.Estimate, r.Lo, r.Hi)
+	for i, r := range c.Comparisons {
+		c.PerCard = append(c.PerCard, perCard(c.Arms[0], c.Arms[i+1], r.Estimate, r.Lo, r.Hi)...)
 	}
 }
 

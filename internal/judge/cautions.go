@@ -41,7 +41,7 @@ func Cautions(p *prereg.Protocol, run rows.Run) []rows.Flag {
 	addFlag(&list, byTrend > 0, "knee_by_trend", "knees", byTrend, "of", found)
 	addFlag(&list, backlogged > 0, "backlog_behind_first_token", "knees", backlogged, "of", found, "slope", fmt.Sprintf("%.3f", steepest))
 	if w := run.Workload(); w != nil && found > 0 {
-		bias := max(queueBias(p.SLO, s.knees[0]), queueBias(p.SLO, s.knees[1]))
+		bias := worstOf(s.knees, func(k []knee) float64 { return queueBias(p.SLO, k) })
 		addFlag(&list, ReadsHigh(bias), "knee_too_short", "model_percent", fmt.Sprintf("%.1f", 100*bias))
 		if w.TraceBlockTokens != nil && w.Audit.IDs.Ceiling > 0 {
 			addFlag(&list, w.BlockTokens < *w.TraceBlockTokens, "scale_unchecked", "block", w.BlockTokens, "trace_block", *w.TraceBlockTokens)

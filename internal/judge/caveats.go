@@ -60,8 +60,8 @@ func cacheCaveats(f facts, list *caveatList) {
 }
 
 func pairCaveats(f facts, list *caveatList) {
-	n := f.protocol.Sweep.Pairs
+	n := f.certificate.PlannedBoots / len(f.protocol.Arms)
 	list.add(n < minPairs, "no_interval", "least", minPairs)
 	list.add(n >= minPairs && n < 6, "few_pairs", "pairs", n)
-	list.add(n >= minPairs && n%2 == 1, "odd_pairs", "pairs", n)
+	list.add(n >= minPairs && n%2 == 1 && len(f.protocol.Arms) > 1, "odd_pairs", "pairs", n)
 }

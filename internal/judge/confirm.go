@@ -74,6 +74,14 @@ func heldBias(knees []knee) float64 {
 	return sum / max(n, 1)
 }
 
+// worstOf returns the largest of the arms' biases.
+func worstOf(knees [][]knee, bias func([]knee) float64) (worst float64) {
+	for _, arm := range knees {
+		worst = max(worst, bias(arm))
+	}
+	return worst
+}
+
 // longRun is what an arm's long points showed.
 type longRun struct {
 	// lasts is nil if none was judged.
@@ -86,7 +94,7 @@ type longRun struct {
 // confirm returns the long point that a finished visit needs next, or true if it needs none.
 func (l *lastingSweep) confirm(pair, arm int, v *visit) (next Step, done bool) {
 	sweep := l.protocol.Sweep
-	if sweep.Confirm == nil || sweep.Confirm.Repeats == 0 || pair < sweep.Pairs {
+	if sweep.Confirm == nil || sweep.Confirm.Repeats == 0 || pair < l.progress.last {
 		return Step{}, true
 	}
 	logKnees := l.logKnees(arm, pair)

@@ -71,7 +71,7 @@ type flagTest func(facts, progress) (raised bool, values []any)
 
 func anyKnee(test func(knee) bool) flagTest {
 	return func(_ facts, s progress) (bool, []any) {
-		return slices.ContainsFunc(s.knees[0], test) || slices.ContainsFunc(s.knees[1], test), nil
+		return slices.ContainsFunc(slices.Concat(s.knees...), test), nil
 	}
 }
 

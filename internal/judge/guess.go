@@ -27,24 +27,32 @@ func (l *lastingSweep) logKnees(arm, visits int) (logs []float64) {
 	return logs
 }
 
-// gaps are the log ratios of an arm's knee to the other's, in the pairs before this one.
-func (l *lastingSweep) gaps(pair, arm int) (gaps []float64) {
+// gaps are the log ratios of an arm's knee to another's, in the pairs before this one.
+func (l *lastingSweep) gaps(pair, arm, against int) (gaps []float64) {
 	for i := range pair - 1 {
 		own, ok := l.logKnee(arm, i)
-		if other, both := l.logKnee(1-arm, i); ok && both {
+		if other, both := l.logKnee(against, i); ok && both {
 			gaps = append(gaps, own-other)
 		}
 	}
 	return gaps
 }
 
-// scatter is how far one visit's log knee strays from the other's of its pair, as the pairs before this one show. It is 0 until two have.
+// scatter is how far one visit's log knee strays from the others of its pair, as the pairs before this one show. It is 0 until two have.
 func (l *lastingSweep) scatter(pair int) float64 {
-	gaps := l.gaps(pair, 1)
-	if len(gaps) < 2 {
+	var variances []float64
+	if own := l.logKnees(0, pair-1); len(l.visits) == 1 && len(own) > 1 { // this has its schedules' scatter too, which is taken to be half of the variance
+		variances = []float64{stat.Variance(own, nil)}
+	}
+	for arm := 1; arm < len(l.visits); arm++ {
+		if gaps := l.gaps(pair, arm, 0); len(gaps) > 1 {
+			variances = append(variances, stat.Variance(gaps, nil))
+		}
+	}
+	if len(variances) == 0 {
 		return 0
 	}
-	return stat.StdDev(gaps, nil) / math.Sqrt2
+	return math.Sqrt(mean(variances) / 2)
 }
 
 // noise is the part of that scatter which another point on the same visit would not repeat.
@@ -58,7 +66,7 @@ func (l *lastingSweep) noise(pair int) float64 {
 	return 0
 }
 
-// aimedAt is where an arm's knee in a pair was read from, if it was found. The other arm is sent as far
+// aimedAt is where an arm's knee in a pair was read from, if it was found. The next arm is sent as far
 // from its own, since what the line gets wrong then cancels in the ratio.
 func (l *lastingSweep) aimedAt(pair, arm int) (at reading, ok bool) {
 	if len(l.visits[arm]) < pair {
@@ -74,8 +82,8 @@ func (l *lastingSweep) aimedAt(pair, arm int) (at reading, ok bool) {
 // firstRate is for an arm with no knee yet, whose closed loop has just been run if it can be.
 func (l *lastingSweep) firstRate(pair, arm int, v *visit) float64 {
 	start, logTop := math.Log(l.protocol.Sweep.StartQPS), math.Log(v.top.atLeast)
-	if at, ok := l.aimedAt(pair, 1-arm); ok {
-		if top := l.visits[1-arm][pair-1].top; top.known() && v.top.known() { // as far below its own top as the other was
+	if at, ok := l.aimedAt(pair, l.before); ok {
+		if top := l.visits[l.before][pair-1].top; top.known() && v.top.known() { // as far below its own top as the other was
 			return logTop + at.logQPS - math.Log(top.atLeast)
 		}
 		start = at.logQPS
@@ -89,8 +97,8 @@ func (l *lastingSweep) firstRate(pair, arm int, v *visit) float64 {
 // guess is the rate for a visit's first point, from the arm's knees so far. It returns false if it has none.
 func (l *lastingSweep) guess(pair, arm int) (logQPS float64, ok bool) {
 	const recent = 6 // an engine's speed drifts
-	own, gaps := l.logKnees(arm, pair-1), l.gaps(pair, arm)
-	if at, ok := l.aimedAt(pair, 1-arm); ok && len(gaps) > 0 {
+	own, gaps := l.logKnees(arm, pair-1), l.gaps(pair, arm, l.before)
+	if at, ok := l.aimedAt(pair, l.before); ok && len(gaps) > 0 {
 		return at.logQPS + stat.Mean(gaps, nil), true
 	}
 	return stat.Mean(own[max(len(own)-recent, 0):], nil), len(own) > 0

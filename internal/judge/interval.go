@@ -21,13 +21,15 @@ const (
 	TypicalShare = 0.3
 	// leastScatter keeps a few pairs that happen to agree from claiming that there is none.
 	leastScatter = 0.005
+	// leastBlocked is the fewest turns that are grouped into blocks.
+	leastBlocked = 16
 )
 
 // blocksOf is how many stretches of time an interval is taken over. Turns that are neighbours
 // share the engine's slow swings, so many of them are grouped. A boot is a stretch by itself.
 func blocksOf(p *prereg.Protocol) int {
 	const most = 16
-	if n := p.Sweep.Pairs; takesTurns(p) && n >= most {
+	if n := p.Sweep.Pairs; takesTurns(p) && n >= leastBlocked {
 		return min(n/2, most)
 	}
 	return p.Sweep.Pairs
@@ -39,6 +41,8 @@ type doubts struct {
 	gain float64
 	// bySchedule is set if a knee depends on its schedule, and typical if the pilot chose those.
 	bySchedule, typical bool
+	// alone is set for one arm's knee, of which the pilot's error says nothing.
+	alone bool
 }
 
 // halfWidth is half of the interval, as a log, for blocks whose mean log ratios scatter by sd.
@@ -54,7 +58,11 @@ func (d doubts) halfWidth(p *prereg.Protocol, sd float64) float64 {
 	case !d.bySchedule:
 		return half
 	case d.typical:
-		return math.Hypot(half, z*min(p.Sweep.Typical.Error, TypicalShare*sd*math.Sqrt(pairs/blocks)))
+		missed := TypicalShare * sd * math.Sqrt(pairs/blocks)
+		if !d.alone {
+			missed = min(missed, p.Sweep.Typical.Error)
+		}
+		return math.Hypot(half, z*missed)
 	}
 	return half * (1 + pairSkew*pairSkew*max(z*z*z*z+2*z*z-3, 0)/(18*pairs))
 }
@@ -72,8 +80,8 @@ func lastingInterval(p *prereg.Protocol, s progress, pairs []rows.PairRatio) *ro
 		return r
 	}
 	n, blocks := len(pairs), blocksOf(p)
-	d, rounding := doubts{typical: s.typical}, 0.0
-	knees := slices.Concat(s.knees[:]...)
+	d, rounding := doubts{typical: s.typical, alone: len(s.knees) == 1}, 0.0
+	knees := slices.Concat(s.knees...)
 	for _, k := range knees {
 		if rounding += k.rounding / float64(n); k.limitedBy == rows.LimitedBySLO {
 			if d.bySchedule = schedulesDiffer(p); k.fromLine {

@@ -17,7 +17,7 @@ func (knees) next(p *prereg.Protocol, run rows.Run) (Step, bool) {
 		return step, true
 	}
 	s := methodOf(p).follow(p, run)
-	s.next.StopsEarly = p.Sweep.StopEarly
+	s.next.Pairs, s.next.StopsEarly = s.last, p.Sweep.StopEarly
 	return s.next, !s.done
 }
 
@@ -25,10 +25,11 @@ func (knees) conclude(f facts) {
 	m, c := methodOf(f.protocol), f.certificate
 	s := m.follow(f.protocol, f.run)
 	setKnees(f, s)
-	setRatio(f.protocol, s, c)
 	if m.summarise != nil {
 		m.summarise(f, s)
 	}
+	setRatio(f.protocol, s, c)
+	c.PlannedBoots = len(c.Arms) * s.last
 	void := f.stopped(s.done)
 	if void == nil && c.Reconciliation == rows.BridgeCollision {
 		void = &rules.Code{ID: "bridge_collision"}
@@ -83,9 +84,11 @@ func setKnees(f facts, s progress) {
 			}
 			arm.Knees = append(arm.Knees, row)
 		}
-		if found == p.Sweep.Pairs {
+		if found == s.last {
 			arm.KneeQPS = new(math.Exp(logs / float64(found)))
 		}
 	}
-	c.Parity, c.Pairs = parity(p, f.standing), pairRatios(p, s)
+	if c.Parity, c.Pairs = parity(p, f.standing), []rows.PairRatio{}; len(c.Arms) == 2 {
+		c.Pairs = pairRatios(p, s)
+	}
 }

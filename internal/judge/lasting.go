@@ -3,7 +3,6 @@ package judge
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -15,18 +14,23 @@ import (
 // lastingSweep is a sweep by the second method, as its points are replayed.
 type lastingSweep struct {
 	protocol *prereg.Protocol
-	probes   [2]rows.Probe
+	probes   []rows.Probe
 	// pointRequests is the length of a point of the search.
 	pointRequests int
 	depths        *depths
 	gain          gainFit
 	// visits holds each arm's finished ones, by pair.
-	visits   [2][]*visit
+	visits [][]*visit
+	// before is the arm that went before the one whose visit is being read. The first of a pair has itself.
+	before   int
 	progress progress
 }
 
 func followLasting(p *prereg.Protocol, run rows.Run) progress {
-	l := &lastingSweep{protocol: p, depths: newDepths(p.Sweep), gain: fitGain(nil, 0), pointRequests: p.Workload.Requests * p.Workload.Repeats}
+	l := &lastingSweep{
+		protocol: p, probes: make([]rows.Probe, len(p.Arms)), pointRequests: p.Workload.Requests * p.Workload.Repeats,
+		depths: newDepths(p), gain: fitGain(nil, 0), visits: make([][]*visit, len(p.Arms)), progress: newProgress(p),
+	}
 	if w := run.Workload(); w != nil {
 		l.pointRequests = max(w.PointRequests, 1)
 	}
@@ -45,10 +49,11 @@ func followLasting(p *prereg.Protocol, run rows.Run) progress {
 
 func (l *lastingSweep) replay(byBoot map[[2]int][]*rows.Point) (done bool) {
 	p, s := l.protocol, &l.progress
-	for pair := 1; pair <= p.Sweep.Pairs; pair++ {
-		arms := turnOrder(p, pair)
+	for pair := 1; pair <= s.last; pair++ {
+		arms := roundOrder(p, pair)
 		s.first = append(s.first, arms[0])
-		for _, arm := range arms {
+		for place, arm := range arms {
+			l.before = arms[max(place-1, 0)]
 			points := byBoot[[2]int{pair, arm}]
 			v := newVisit(points)
 			v.top = l.depths.follow(arm, l.probes[arm], v.closed)
@@ -71,10 +76,10 @@ func (l *lastingSweep) replay(byBoot map[[2]int][]*rows.Point) (done bool) {
 			}
 			return false
 		}
-		if pair == 1 && refutesModel(p.Scale, l.visits[0][0], l.visits[1][0]) {
+		if pair == 1 && refutesModel(p.Scale, slices.Concat(l.visits...)...) {
 			s.typical = false
 		}
-		if s.hopeless = pair < p.Sweep.Pairs && l.hopeless(); s.hopeless {
+		if s.endPair(p, pair); s.hopeless {
 			break
 		}
 	}
@@ -84,10 +89,10 @@ func (l *lastingSweep) replay(byBoot map[[2]int][]*rows.Point) (done bool) {
 
 // remember takes in a finished visit. If it tells more of the gain, or is in the last pair, every knee is read again.
 func (l *lastingSweep) remember(pair, arm int, v *visit) {
-	if l.visits[arm] = append(l.visits[arm], v); v.probe == nil && pair < l.protocol.Sweep.Pairs {
+	if l.visits[arm] = append(l.visits[arm], v); v.probe == nil && pair < l.progress.last {
 		return
 	}
-	l.gain = fitGain(slices.Concat(l.visits[:]...), l.scatter(pair))
+	l.gain = fitGain(slices.Concat(l.visits...), l.scatter(pair))
 	for arm, visits := range l.visits {
 		for i, v := range visits {
 			if k := &l.progress.knees[arm][i]; v.line != nil {
@@ -95,18 +100,6 @@ func (l *lastingSweep) remember(pair, arm int, v *visit) {
 			}
 		}
 	}
-}
-
-// hopeless reports whether more pairs would be wasted: a knee lies outside the search's
-// range, so there can be no ratio, and no rule could read the bound that is left.
-func (l *lastingSweep) hopeless() bool {
-	p, s := l.protocol, l.progress
-	outside := func(k knee) bool { return k.state == rows.KneeAtLeast || k.state == rows.KneeBelow }
-	if len(p.Sweep.Ladder) > 0 || !slices.ContainsFunc(s.knees[0], outside) && !slices.ContainsFunc(s.knees[1], outside) {
-		return false
-	}
-	readsBound := func(r prereg.Rule) bool { return strings.Contains(r.Confirmed+r.Refuted, "knee_ratio_bound") }
-	return !slices.ContainsFunc(p.Rules, readsBound) || bound(pairRatios(p, s)) == nil
 }
 
 func (l *lastingSweep) saturate(v *visit) (knee, Step) {
@@ -121,7 +114,7 @@ func (l *lastingSweep) saturate(v *visit) (knee, Step) {
 func (l *lastingSweep) search(pair, arm int, v *visit) (knee, Step) {
 	sweep := l.protocol.Sweep
 	logGuess, guessed := l.guess(pair, arm)
-	beside, _ := l.aimedAt(pair, 1-arm)
+	beside, _ := l.aimedAt(pair, l.before)
 	hasTop := slices.ContainsFunc(l.visits[arm], func(v *visit) bool { return v.top.known() })
 	// An engine whose top rate could not be measured is not asked again.
 	wantsTop := v.top.depth > 0 && (hasTop || pair == 1 || l.visits[arm][pair-2].top.depth > 0)
@@ -144,7 +137,7 @@ func (l *lastingSweep) search(pair, arm int, v *visit) (knee, Step) {
 	case v.top.qps != nil && l.progress.knees[arm][pair-2].limitedBy == rows.LimitedBySaturation:
 		found.logQPS = s.within(s.logCap)
 	case l.visits[arm][pair-2].line == nil: // a knee that has to be bracketed is rounded, and a seeded shift makes that noise
-		found.logQPS = s.within(logGuess + (draw(l.protocol, 2, 2*pair+arm)-0.5)*math.Log1p(sweep.Step))
+		found.logQPS = s.within(logGuess + (draw(l.protocol, 2, len(l.visits)*pair+arm)-0.5)*math.Log1p(sweep.Step))
 	default:
 		found.logQPS = s.within(logGuess)
 	}

@@ -23,5 +23,8 @@ type method struct {
 
 // methodOf returns the rules that a protocol names. Parsing has refused any that is not here.
 func methodOf(p *prereg.Protocol) method {
+	if p.Workload.Load == prereg.LoadUsers {
+		return usersMethod()
+	}
 	return map[string]func() method{version.Method1: method1, version.Method2: method2}[p.Method]()
 }

@@ -1,10 +1,8 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/pairsweep/pairsweep/prereg"
@@ -16,9 +14,7 @@ func method2() method {
 	return method{
 		follow: followLasting, interval: lastingInterval, summarise: setArmKnees, caveats: lastingCaveats,
 		flags: []kneeFlag{
-			{"stopped_without_knee", func(f facts, s progress) (bool, []any) {
-				return s.hopeless, []any{"pairs", len(s.first), "registered", f.protocol.Sweep.Pairs}
-			}},
+			{"stopped_without_knee", stoppedWithoutKnee},
 			{"tokens_differ", tokensDiffer},
 			{"idle_misses", idleMisses},
 			{"knee_too_short", kneeTooShort},
@@ -32,22 +28,12 @@ func method2() method {
 	}
 }
 
-func setArmKnees(f facts, s progress) {
-	c, scale := f.certificate, 1.0
-	if w := c.Workload; w != nil {
-		const nominal = 512 // the block of a trace that has no ids
-		scale = float64(w.BlockTokens) / float64(*cmp.Or(w.TraceBlockTokens, new(nominal)))
+func stoppedWithoutKnee(f facts, s progress) (bool, []any) {
+	values := []any{"pairs", len(s.first), "registered", f.protocol.Sweep.Pairs}
+	if f.protocol.Workload.Load == prereg.LoadUsers {
+		values = append(values, "users", true)
 	}
-	for i := range c.Arms {
-		arm := &c.Arms[i]
-		if arm.KneeQPS == nil {
-			continue
-		}
-		arm.Knee = &rows.ArmKnee{Estimate: *arm.KneeQPS, Unit: "requests/s", LimitedBy: s.knees[i][0].limitedBy, Scale: scale, Lasts: s.long[i].lasts, LongQPS: s.long[i].qps}
-		if slices.ContainsFunc(s.knees[i], func(k knee) bool { return k.limitedBy != arm.Knee.LimitedBy }) {
-			arm.Knee.LimitedBy = rows.LimitedByBoth
-		}
-	}
+	return s.hopeless, values
 }
 
 func kneeTooShort(f facts, s progress) (bool, []any) {
@@ -57,13 +43,13 @@ func kneeTooShort(f facts, s progress) (bool, []any) {
 			arms = append(arms, f.certificate.Arms[i].Name)
 		}
 	}
-	bias := max(queueBias(f.protocol.SLO, s.knees[0]), queueBias(f.protocol.SLO, s.knees[1]))
+	bias := worstOf(s.knees, func(k []knee) float64 { return queueBias(f.protocol.SLO, k) })
 	if t := f.protocol.Sweep.Typical; s.typical { // the pilot's model knows the requests' own costs
 		bias = t.Bias
 	} else if t != nil {
 		bias = max(bias, t.Bias)
 	}
-	if bias = max(bias, heldBias(s.knees[0]), heldBias(s.knees[1])); arms == nil && ReadsHigh(bias) {
+	if bias = max(bias, worstOf(s.knees, heldBias)); arms == nil && ReadsHigh(bias) {
 		return true, []any{"model_percent", fmt.Sprintf("%.1f", 100*bias)}
 	}
 	return arms != nil, []any{"arms", strings.Join(arms, " and "), "requests", s.long[0].requests}

@@ -48,7 +48,9 @@ func (f facts) stopped(done bool) *rules.Code {
 type Step struct {
 	// Pair counts from 1, and Arm is an index into the protocol's arms.
 	Pair, Arm int
-	Rung      int
+	// Pairs is how many the run will have, where that may be fewer than the protocol's.
+	Pairs int
+	Rung  int
 	// QPS is the rate of an open loop, and Concurrency the requests that a closed one keeps open.
 	QPS         float64
 	Concurrency int

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/pairsweep/pairsweep/internal/judge/code"
+	"github.com/pairsweep/pairsweep/internal/version"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -15,9 +16,12 @@ import (
 // minPairs is the fewest pairs that get an interval.
 const minPairs = 3
 
-func rate(p *rows.Point) *float64 {
+// loadOf is a point's rate, or its users.
+func loadOf(p *rows.Point) *float64 {
 	if p == nil {
 		return nil
+	} else if p.Users > 0 {
+		return new(float64(p.Users))
 	}
 	return &p.OfferedQPS
 }
@@ -29,11 +33,15 @@ func divide(a, b *float64) *float64 {
 	return ratio(*a, *b)
 }
 
-// pairRatios returns the pairs in which both arms have finished.
+// pairRatios returns the pairs in which both arms have finished. For one arm it gives the knees themselves.
 func pairRatios(p *prereg.Protocol, s progress) []rows.PairRatio {
 	pairs := []rows.PairRatio{}
-	for i := range min(len(s.knees[0]), len(s.knees[1])) {
-		a, b := s.knees[0][i], s.knees[1][i]
+	last := s.knees[len(s.knees)-1]
+	for i := range min(len(s.knees[0]), len(last)) {
+		a, b := s.knees[0][i], last[i]
+		if len(s.knees) == 1 {
+			a = knee{state: rows.KneeFound, bracket: &rows.Bracket{Lo: new(1.0), Hi: new(1.0)}}
+		}
 		if a.state == rows.KneeUnfinished || b.state == rows.KneeUnfinished {
 			break
 		}
@@ -56,8 +64,16 @@ func pairRatios(p *prereg.Protocol, s progress) []rows.PairRatio {
 // happen to round alike from claiming none. A fixed ladder has no shifts to
 // average its rounding away, so each end of the interval comes from that end of
 // the pairs' brackets.
-func rungInterval(protocol *prereg.Protocol, _ progress, pairs []rows.PairRatio) *rows.Ratio {
-	sweep := protocol.Sweep
+func rungInterval(p *prereg.Protocol, _ progress, pairs []rows.PairRatio) *rows.Ratio {
+	return interval(p.Sweep, pairs, len(p.Sweep.Ladder) == 0)
+}
+
+// bracketInterval is the interval of a fixed ladder, for knees that are whole numbers.
+func bracketInterval(p *prereg.Protocol, _ progress, pairs []rows.PairRatio) *rows.Ratio {
+	return interval(p.Sweep, pairs, false)
+}
+
+func interval(sweep prereg.Sweep, pairs []rows.PairRatio, shifted bool) *rows.Ratio {
 	var lows, middles, highs []float64
 	for _, p := range pairs {
 		lows, middles, highs = append(lows, math.Log(*p.Lo)), append(middles, math.Log(*p.Ratio)), append(highs, math.Log(*p.Hi))
@@ -71,7 +87,7 @@ func rungInterval(protocol *prereg.Protocol, _ progress, pairs []rows.PairRatio)
 		return r
 	}
 	floor, widen := 0.0, 1.0
-	if len(sweep.Ladder) == 0 {
+	if shifted {
 		lows, highs, floor, widen = middles, middles, RoundingSD(sweep.Step), Anchoring
 	}
 	end := func(logs []float64, side float64) *float64 {
@@ -115,40 +131,68 @@ func bound(pairs []rows.PairRatio) *rows.Bracket {
 	return &b
 }
 
-// setRatio gives a certificate its ratio, or the reason that it has none.
+// setRatio gives a certificate its ratios, or the reason that it has none.
 //
 // A pair whose knee is off the ladder is never dropped: the pairs that are left
 // would be those with the smaller effects. Nor is a ratio given early.
 func setRatio(p *prereg.Protocol, s progress, c *rows.Certificate) {
 	refuse := func(id string, values ...any) { c.KneeRatioCode = new(code.New(id, values...)) }
-	a, b := c.Arms[0], c.Arms[1]
 	switch {
 	case c.Halted != nil || c.Refused != nil:
-		refuse("run_unfinished", "pairs", len(c.Pairs), "registered", p.Sweep.Pairs)
+		refuse("run_unfinished", "pairs", s.finished(), "registered", p.Sweep.Pairs)
 		return
 	case !s.done:
 		refuse("needs_new_run")
 		return
-	case a.OutputShare != nil && b.OutputShare != nil && math.Abs(*a.OutputShare-*b.OutputShare) > p.Sweep.WorkTolerance:
-		refuse("work_differs", "arm", a.Name, "percent", fmt.Sprintf("%.1f", 100**a.OutputShare), "other_arm", b.Name, "other_percent", fmt.Sprintf("%.1f", 100**b.OutputShare))
-		return
+	}
+	a := c.Arms[0]
+	for _, b := range c.Arms[1:] {
+		if !modelChoosesWork(p) && a.OutputShare != nil && b.OutputShare != nil && math.Abs(*a.OutputShare-*b.OutputShare) > p.Sweep.WorkTolerance {
+			refuse("work_differs", "arm", a.Name, "percent", fmt.Sprintf("%.1f", 100**a.OutputShare), "other_arm", b.Name, "other_percent", fmt.Sprintf("%.1f", 100**b.OutputShare))
+			return
+		}
 	}
 	for _, arm := range c.Arms {
 		for _, k := range arm.Knees {
-			if k.State != rows.KneeFound {
-				c.KneeRatioCode, c.KneeRatioBound = new(whyNoKnee(arm.Name, k)), bound(c.Pairs)
-				return
+			if k.State == rows.KneeFound {
+				continue
 			}
+			if c.KneeRatioCode = new(whyNoKnee(p, arm.Name, k)); len(c.Arms) == 2 {
+				c.KneeRatioBound = bound(c.Pairs)
+			}
+			return
 		}
 	}
-	c.KneeRatio = methodOf(p).interval(p, s, c.Pairs)
+	if len(c.Arms) == 2 {
+		c.KneeRatio = s.estimate(p, 0, 1)
+	} else {
+		refuse("not_two_arms", "arms", len(c.Arms))
+	}
+	if len(c.Arms) > 1 && p.Method != version.Method1 {
+		compareArms(p, s, c)
+	}
 }
 
-func whyNoKnee(arm string, k rows.Knee) rows.Code {
-	switch k.State {
-	case rows.KneeAtLeast:
+// finished counts the pairs that every arm has ended.
+func (s progress) finished() int {
+	n := len(s.first)
+	for _, knees := range s.knees {
+		if n = min(n, len(knees)); n > 0 && knees[n-1].state == rows.KneeUnfinished {
+			n--
+		}
+	}
+	return n
+}
+
+func whyNoKnee(p *prereg.Protocol, arm string, k rows.Knee) rows.Code {
+	switch users := p.Workload.Load == prereg.LoadUsers; {
+	case k.State == rows.KneeAtLeast && users:
+		return code.New("all_users_served", "pair", k.Pair, "arm", arm, "users", int(*k.Lo))
+	case k.State == rows.KneeBelow && users:
+		return code.New("no_user_served", "pair", k.Pair, "arm", arm)
+	case k.State == rows.KneeAtLeast:
 		return code.New("nothing_failed", "pair", k.Pair, "arm", arm, "qps", fmt.Sprintf("%.4g", *k.Lo))
-	case rows.KneeBelow:
+	case k.State == rows.KneeBelow:
 		return code.New("nothing_passed", "pair", k.Pair, "arm", arm, "qps", fmt.Sprintf("%.4g", *k.Hi))
 	}
 	return code.New("unresolved", "pair", k.Pair, "arm", arm)

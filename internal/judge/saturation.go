@@ -3,6 +3,7 @@ package judge
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -61,16 +62,16 @@ func saturatedRate(t *Terms, o rows.Observed, requests []rows.Request) *float64 
 // at the rate that a depth gave, so choosing cannot favour a lucky one.
 type depths struct {
 	timeoutMs float64
-	// deepest is the largest depth that either arm has needed. Both use it, so that both are equally full.
+	// deepest is the largest depth that any arm has needed. All use it, so that all are equally full.
 	deepest int
 	// refused is, for each arm, the smallest depth at which its requests failed.
-	refused [2]int
+	refused []int
 	// filled is, for each arm, a depth that has kept it full. It is not judged again, which would only ever raise it.
-	filled [2]int
+	filled []int
 }
 
-func newDepths(sweep prereg.Sweep) *depths {
-	return &depths{timeoutMs: sweep.Timeout.Seconds() * 1000, refused: [2]int{math.MaxInt, math.MaxInt}}
+func newDepths(p *prereg.Protocol) *depths {
+	return &depths{timeoutMs: p.Sweep.Timeout.Seconds() * 1000, refused: slices.Repeat([]int{math.MaxInt}, len(p.Arms)), filled: make([]int, len(p.Arms))}
 }
 
 // patienceMs is the latency that a closed loop may reach with its requests still safe from the time-out.

@@ -16,7 +16,7 @@ func order(pair int) [2]int { return [2]int{1 - pair%2, pair % 2} }
 // followRungs replays a search on rungs, or a fixed ladder.
 func followRungs(p *prereg.Protocol, run rows.Run) progress {
 	byBoot := pointsByBoot(p, run)
-	var s progress
+	s := newProgress(p)
 	a := &aim{slo: p.SLO, maxSlope: p.Sweep.MaxSlope}
 	for pair := 1; pair <= p.Sweep.Pairs; pair++ {
 		s.first = append(s.first, order(pair)[0])

@@ -39,8 +39,11 @@ func (t *Terms) overLimit(r *rows.Request) float64 {
 	}
 	against(*r.TTFTMs, t.SLO.TTFT)
 	against(r.EndMs, t.SLO.E2E)
-	if ms, ok := tpot(*r); ok {
+	if ms, ok := tpot(*r); ok && !t.buffered {
 		against(ms, t.SLO.TPOT)
+	}
+	if ms, ok := stall(r); ok && !t.buffered {
+		against(ms, t.SLO.Stall)
 	}
 	return over
 }

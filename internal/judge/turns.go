@@ -15,10 +15,22 @@ func draw(p *prereg.Protocol, purpose, n int) float64 {
 	return float64(rand.NewPCG(p.Seed, uint64(purpose)<<40+uint64(n)).Uint64()>>11) / (1 << 53)
 }
 
-// turnOrder is ABBA for booted arms. Arms that take turns go ABBA or BAAB at random, so that nothing periodic can favour one.
-func turnOrder(p *prereg.Protocol, pair int) [2]int {
-	if takesTurns(p) && pair > 2 && draw(p, 1, (pair+1)/2) < 0.5 {
-		return order(pair + 1)
+// roundOrder returns the arms in the order that they run in a pair. Every second order mirrors the one
+// before, which cancels a steady drift: ABBA for two arms. From one such couple to the next, three or more
+// booted arms move up a place. Arms that take turns move at random, so that nothing periodic can favour one.
+func roundOrder(p *prereg.Protocol, pair int) []int {
+	n, couple, shift := len(p.Arms), (pair+1)/2, 0
+	if takesTurns(p) && couple > 1 {
+		shift = n - 1 - int(draw(p, 1, couple)*float64(n))
+	} else if n > 2 {
+		shift = couple - 1
 	}
-	return order(pair)
+	arms := make([]int, n)
+	for i := range arms {
+		arms[i] = (i + shift) % n
+	}
+	if pair%2 == 0 {
+		slices.Reverse(arms)
+	}
+	return arms
 }

@@ -28,7 +28,7 @@ func verdicts(f facts, void *rules.Code, voids map[string]*rules.Code) []rows.Ve
 
 func figuresOf(c *rows.Certificate) figures.Run {
 	f := figures.Run{
-		Arms: map[string]figures.Arm{}, Reconciliation: c.Reconciliation, Points: float64(c.Points),
+		Arms: map[string]figures.Arm{}, Comparisons: map[string]figures.Estimate{}, Reconciliation: c.Reconciliation, Points: float64(c.Points),
 		VoidPoints: float64(c.VoidPoints), Hours: c.Hours, CostUSD: c.CostUSD, Rehearsal: c.Rehearsal,
 	}
 	if r := c.KneeRatio; r != nil {
@@ -37,6 +37,14 @@ func figuresOf(c *rows.Certificate) figures.Run {
 	if b := c.KneeRatioBound; b != nil {
 		f.KneeRatioBound = figures.Bound{Lo: b.Lo, Hi: b.Hi}
 	}
+	for _, r := range c.Comparisons {
+		f.Comparisons[r.Arm] = figures.Estimate{Estimate: &r.Estimate, Lo: r.Lo, Hi: r.Hi}
+	}
+	if s := c.SameAnswers; s != nil {
+		f.SameAnswers = figures.SameAnswers{
+			Result: s.Result, Measure: s.Measure, Distance: s.Distance, Noise: s.Noise, Limit: s.Limit, ColdConfirmed: &s.ColdConfirmed, HitsConfirmed: s.HitsConfirmed,
+		}
+	}
 	for _, a := range c.Arms {
 		arm := figures.Arm{
 			KneeQPS: a.KneeQPS, HitRate: a.Cache.HitRate, HitsTokens: number(a.Cache.HitsTokens), Ceiling: a.Cache.Ceiling,
@@ -44,6 +52,9 @@ func figuresOf(c *rows.Certificate) figures.Run {
 		}
 		if s := a.Serveline; s != nil {
 			arm.CapacityTokens, arm.BlockSize = number(s.CapacityTokens), number(s.BlockSize)
+		}
+		if k := a.Knee; k != nil {
+			arm.Knee = figures.Estimate{Estimate: &k.Estimate, Lo: k.Lo, Hi: k.Hi}
 		}
 		arm.Fleet = fleetFigures(a.Fleet)
 		f.Arms[a.Name] = arm

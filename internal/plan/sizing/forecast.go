@@ -72,7 +72,7 @@ func (p *Planner) play(c *candidate, protocol prereg.Protocol, trial int) virtua
 	if protocol.Sweep.Typical == nil {
 		protocol.Seed += uint64(trial)
 	}
-	rig := virtual.Rig{Protocol: &protocol, Workload: c.work}
+	rig := virtual.Rig{Protocol: &protocol, Workload: c.work, Arms: make([]virtual.Model, len(protocol.Arms))}
 	for i, arm := range p.arms() {
 		queue := virtual.Queue(c.costs[i])
 		rig.Arms[i] = func(requests []rows.Request, depth int, speed float64) {
@@ -98,14 +98,16 @@ func (p *Planner) playedTime(c *candidate) (t runTime) {
 			}
 		}
 	}
-	arms := p.arms()
-	return runTime{fixed: seconds(max(all-pairs*later, 0)), eachPair: seconds(later) + arms[0].Overhead + arms[1].Overhead}
+	return runTime{fixed: seconds(max(all-pairs*later, 0)), eachPair: seconds(later) + p.overhead()}
 }
 
 // forecast returns a run's points, and the scatter of its pairs' log ratios if it would have an interval.
 // widened is the factor by which the judge's allowances made its intervals wider than that scatter alone does.
 func (p *Planner) forecast(c *candidate) (points int, logSD *float64, widened float64) {
-	const trials = 8
+	trials := 8
+	if len(c.protocol.Arms) != 2 { // there is no one ratio to forecast
+		trials = 1
+	}
 	var variance, intervals, given, plain float64
 	for trial := range trials {
 		run := p.play(c, c.protocol, trial).Run

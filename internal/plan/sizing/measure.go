@@ -40,6 +40,9 @@ func (p *Planner) Measure(ctx context.Context, arm int, e Engine, profile *Profi
 	if err := p.timeIdle(ctx, e, richest.work, profile); err != nil {
 		return err
 	}
+	if p.profiles == nil {
+		p.profiles = map[int]*Profile{}
+	}
 	p.profiles[arm] = profile
 
 	// Each burst corrects the costs, which may move the choice to another block size.
@@ -66,14 +69,24 @@ func (p *Planner) Measure(ctx context.Context, arm int, e Engine, profile *Profi
 	if c.logKnees[arm] == math.Inf(-1) {
 		return nil // the plan says why
 	}
+	if len(p.Protocol.Arms) == 1 {
+		at := ""
+		if c.promptScale != 1 {
+			at = fmt.Sprintf(" at 1/%.3g of the trace's lengths", 1/c.promptScale)
+		}
+		p.Say(fmt.Sprintf("Provisional: %s may sustain about %g requests/s%s. That comes from a model, and the run will measure it.", p.Protocol.Arms[arm].Name, rounded(math.Exp(c.logKnees[arm]), 2), at))
+	}
+	if arm > 1 { // the machine's unsteadiness has shown in the first two
+		return nil
+	}
 	return p.timeSteadiness(ctx, e, c, arm, profile)
 }
 
-// Share gives the second arm the first's timings, when both are one running engine.
-func (p *Planner) Share(profile *Profile) {
+// Share gives a later arm the first's timings, when both are one running engine.
+func (p *Planner) Share(arm int, profile *Profile) {
 	cache, overhead := profile.Cache, profile.Overhead
 	*profile = *p.profiles[0]
-	profile.Cache, profile.Overhead, p.profiles[1] = cache, overhead, profile
+	profile.Cache, profile.Overhead, p.profiles[arm] = cache, overhead, profile
 }
 
 // timeIdle times unloaded prompts of rising length, until one is long enough or too slow to be of use.

@@ -60,7 +60,7 @@ func meanLogKnee(costs []virtual.Cost, w *loadgen.Workload, p *prereg.Protocol, 
 //
 // It leaves three times the unloaded TTFT of the long prompts, and ten residual
 // service times, which puts the knee of a first-come queue above three quarters of its top rate.
-func ttftLimit(c *candidate, arms [2]Profile) time.Duration {
+func ttftLimit(c *candidate, arms []Profile) time.Duration {
 	long := float64(c.work.PromptTokensAt(1 - (100-c.protocol.SLO.Percentile)/100/2))
 	needMs := 0.0
 	for i, arm := range arms {
@@ -86,7 +86,7 @@ func rounded(v float64, digits int) float64 {
 }
 
 // shortBias is the share by which the model reads a knee higher on these points than on a very long one, for the arm where that is more.
-func shortBias(costs [2][]virtual.Cost, w *loadgen.Workload, p *prereg.Protocol) float64 {
+func shortBias(costs [][]virtual.Cost, w *loadgen.Workload, p *prereg.Protocol) float64 {
 	const longRequests = 30_000
 	bias := math.Inf(-1)
 	for _, arm := range costs {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
@@ -25,7 +26,7 @@ type Plan struct {
 	Notes, Warnings []string
 }
 
-// Plan chooses the settings, once both arms have been measured.
+// Plan chooses the settings, once all arms have been measured.
 func (p *Planner) Plan(ctx context.Context) (*Plan, error) {
 	c, err := p.choose(ctx, true)
 	if err != nil {
@@ -49,7 +50,7 @@ func (p *Planner) Plan(ctx context.Context) (*Plan, error) {
 		half := widened * judge.ExpectedHalfWidth(&c.protocol, sd)
 		plan.HalfWidth, plan.Detectable = new(math.Expm1(half)), new(detectable(&c.protocol, half, sd))
 	}
-	if p.knowsCaches() {
+	if p.knowsCaches() && len(p.Protocol.Arms) == 2 {
 		plan.Predicted = new(p.served(c).ratio)
 	}
 	plan.Settings, plan.Warnings = c.settings, p.warnings(c, plan)
@@ -73,12 +74,12 @@ func (p *Planner) register(c *candidate) (scheduleSD float64, err error) {
 	return scheduleSD, p.set(c, settings...)
 }
 
-// knowsCaches reports whether the hits of every arm that reuses can be predicted. Those of two equal caches need not be.
+// knowsCaches reports whether the hits of every arm that reuses can be predicted. Those of equal caches need not be.
 func (p *Planner) knowsCaches() bool {
 	arms := p.arms()
 	for _, arm := range arms {
 		if c := arm.Cache; c.Reuses && (c.Routed || c.CapacityTokens+c.Slots == 0) {
-			return arms[0].Cache == arms[1].Cache && !c.Routed
+			return !c.Routed && !slices.ContainsFunc(arms, func(other Profile) bool { return other.Cache != c })
 		}
 	}
 	return true
@@ -130,7 +131,7 @@ func (p *Planner) notes(ctx context.Context, c *candidate) (notes []string, err 
 			say("That also needs a context and a cache of %d tokens, and these engines take %d.", longest, c.limitTokens)
 		}
 	}
-	if scatter := max(p.arms()[0].scatter, p.arms()[1].scatter); scatter > 0 {
+	if scatter, _ := p.unsteadiest(); scatter > 0 {
 		say("An engine's speed wandered by %s from one short stretch to the next.", percent(scatter))
 	}
 	return notes, nil
@@ -139,7 +140,7 @@ func (p *Planner) notes(ctx context.Context, c *candidate) (notes []string, err 
 // fullLengthBudget is the budget at which the pilot would keep the trace's own lengths, and the longest request that the engines must then take.
 func (p *Planner) fullLengthBudget(ctx context.Context, c *candidate) (budget time.Duration, longestTokens int, err error) {
 	var least design
-	for _, d := range designs(p.traceBlockTokens(), p.statesSLO()) {
+	for _, d := range designs(p.traceBlockTokens(), p.keepsLengths()) {
 		if d.blockTokens == p.traceBlockTokens() {
 			least = d
 		}
@@ -153,7 +154,7 @@ func (p *Planner) fullLengthBudget(ctx context.Context, c *candidate) (budget ti
 	for i, arm := range p.arms() {
 		const usualShare = 0.75 // of its top rate, at which an engine has its knee
 		mean, _ := workMs(arm.costs(whole.work, hits[i], whole.caches[i]))
-		whole.logKnees[i] = math.Log(usualShare * 1000 / mean)
+		whole.logKnees = append(whole.logKnees, math.Log(usualShare*1000/mean))
 	}
 	return p.Spent() + time.Duration(margin*float64(p.roughTime(whole).of(least.leastPairs))), whole.work.LongestTokens(), nil
 }
@@ -169,7 +170,7 @@ func roundUp(d time.Duration) string {
 func (p *Planner) warnings(c *candidate, plan *Plan) (list []string) {
 	warn := func(format string, args ...any) { list = append(list, fmt.Sprintf(format, args...)) }
 	arms, sweep := p.arms(), c.protocol.Sweep
-	if ratio := p.served(c).ratio; arms[0].Cache.Reuses != arms[1].Cache.Reuses && plan.Detectable != nil && max(ratio, 1/ratio) < *plan.Detectable {
+	if ratio := p.served(c).ratio; plan.Detectable != nil && arms[0].Cache.Reuses != arms[1].Cache.Reuses && max(ratio, 1/ratio) < *plan.Detectable {
 		warn("The reuse in this slice can give an effect of about %s at most, and the run can detect only %s. A larger budget, or a trace with more reuse, would help.",
 			percent(max(ratio, 1/ratio)-1), percent(*plan.Detectable-1))
 	}
@@ -186,7 +187,7 @@ func (p *Planner) warnings(c *candidate, plan *Plan) (list []string) {
 	if p.Doc.States("slo.ttft") && c.protocol.SLO.TTFT < ttftLimit(c, arms)/3 {
 		warn("An SLO of %s is tight for these prompts: the knee may measure the longest of them, and not the load.", c.protocol.SLO.TTFT)
 	}
-	if lag := max(arms[0].lagMs, arms[1].lagMs); lag > ms(sweep.MaxSendLag)/2 {
+	if _, lag := p.unsteadiest(); lag > ms(sweep.MaxSendLag)/2 {
 		warn("This machine sent or read %.0f ms late (p99), and a point is void above %s. Close what else is running, run pairsweep from another machine, or raise sweep.max_send_lag.", lag, sweep.MaxSendLag)
 	}
 	return list

@@ -30,7 +30,8 @@ type Planner struct {
 	FindsKnees bool
 	Say        func(string)
 
-	profiles [2]*Profile
+	// profiles holds the arms that have been timed, by their places.
+	profiles map[int]*Profile
 	slices   map[sliceKey]*loadgen.Slice
 }
 
@@ -47,11 +48,11 @@ type candidate struct {
 	// promptScale is its prompts' length over the trace's, and caches are the arms' as served.
 	promptScale float64
 	limitTokens int
-	caches      [2]Cache
+	caches      []Cache
 	scale       prereg.Scale
-	costs       [2][]virtual.Cost
+	costs       [][]virtual.Cost
 	// logKnees is minus infinity for an arm that would pass at no rate.
-	logKnees [2]float64
+	logKnees []float64
 	// shortBias is the share by which the model reads a knee too high on its points. It is 0 until the design is refined.
 	shortBias float64
 	time      runTime
@@ -83,8 +84,27 @@ func (p *Planner) traceBlockTokens() int {
 }
 
 // arms returns the profiles, with the first standing in for one that is yet to be timed.
-func (p *Planner) arms() [2]Profile {
-	return [2]Profile{*p.profiles[0], *cmp.Or(p.profiles[1], p.profiles[0])}
+func (p *Planner) arms() (arms []Profile) {
+	for i := range p.Protocol.Arms {
+		arms = append(arms, *cmp.Or(p.profiles[i], p.profiles[0]))
+	}
+	return arms
+}
+
+// overhead is the time of a pair, apart from its points.
+func (p *Planner) overhead() (total time.Duration) {
+	for _, arm := range p.arms() {
+		total += arm.Overhead
+	}
+	return total
+}
+
+// unsteadiest returns the most that any arm's speed wandered, and the latest that the client was on any.
+func (p *Planner) unsteadiest() (scatter, lagMs float64) {
+	for _, arm := range p.arms() {
+		scatter, lagMs = max(scatter, arm.scatter), max(lagMs, arm.lagMs)
+	}
+	return scatter, lagMs
 }
 
 // searches reports whether the run looks for its knees, by a method that has long points and typical schedules.
@@ -169,8 +189,9 @@ func (p *Planner) fitSample(ctx context.Context, d design, sample string) (*cand
 	return c, p.rebuild(ctx, c, settings...)
 }
 
-func (p *Planner) statesSLO() bool {
-	return p.Doc.States("slo.ttft") || p.Doc.States("slo.tpot") || p.Doc.States("slo.e2e")
+// keepsLengths reports whether the run is about rates, which do not survive shorter prompts as a ratio does.
+func (p *Planner) keepsLengths() bool {
+	return len(p.Protocol.Arms) == 1 || p.Doc.States("slo.ttft") || p.Doc.States("slo.tpot") || p.Doc.States("slo.e2e")
 }
 
 // mayScale reports whether the protocol's method has the keys that keep a shrunken run like the real one.
@@ -188,7 +209,7 @@ func (p *Planner) prepare(ctx context.Context, d design, sample string) (*candid
 // choose returns the most telling design that fits what is left of the budget, or else the cheapest.
 // Unless it is the final choice it goes by a rough time, and leaves the reuse as it is.
 func (p *Planner) choose(ctx context.Context, final bool) (c *candidate, err error) {
-	for _, d := range designs(p.traceBlockTokens(), p.statesSLO()) {
+	for _, d := range designs(p.traceBlockTokens(), p.keepsLengths()) {
 		if c, err = p.prepare(ctx, d, p.Protocol.Workload.Sample); err != nil {
 			return nil, err
 		}
@@ -241,6 +262,7 @@ func (p *Planner) model(c *candidate) error {
 		return err
 	}
 	hits := hitsOf(c.work, c.protocol.Workload.BlockTokens, c.caches)
+	c.costs, c.logKnees = make([][]virtual.Cost, len(arms)), make([]float64, len(arms))
 	for i, arm := range arms {
 		c.costs[i] = arm.costs(c.work, hits[i], c.caches[i])
 		c.logKnees[i] = meanLogKnee(c.costs[i], c.work, &c.protocol, 16)
@@ -254,7 +276,7 @@ func (p *Planner) size(c *candidate, d design, timeOf func(*candidate) runTime) 
 		return false, err
 	}
 	if c.time = (runTime{}); len(c.protocol.Sweep.Ladder) == 0 {
-		if math.IsInf(c.logKnees[0]+c.logKnees[1], 0) { // shorter prompts may meet the author's SLO
+		if math.IsInf(slices.Min(c.logKnees), 0) { // shorter prompts may meet the author's SLO
 			return false, nil
 		}
 		if err := p.set(c, append(p.rates(c.logKnees), p.longPoints(c, d)...)...); err != nil {
@@ -267,16 +289,17 @@ func (p *Planner) size(c *candidate, d design, timeOf func(*candidate) runTime) 
 		return pairs >= c.protocol.Sweep.Pairs, nil
 	}
 	const mostBooted, mostTurns, wandering = 32, 64, 0.04
-	most, arms := mostTurns, p.arms()
+	most := mostTurns
+	scatter, _ := p.unsteadiest()
 	if slices.ContainsFunc(p.Protocol.Arms, prereg.Arm.Booted) {
 		if most = mostBooted; d.fewBoots {
 			d.leastPairs = 4
 		}
-	} else if max(arms[0].scatter, arms[1].scatter) > wandering && d.leastPairs > 4 {
+	} else if scatter > wandering && d.leastPairs > 4 {
 		d.leastPairs *= 3 // only short turns let the arms share the engine's swings
 	}
 	// Where boots take most of the time, smaller points would buy hardly any more pairs.
-	bootsAlone := runTime{eachPair: max(arms[0].Overhead+arms[1].Overhead, time.Millisecond)}.pairsWithin(p.Budget - p.Spent())
+	bootsAlone := runTime{eachPair: max(p.overhead(), time.Millisecond)}.pairsWithin(p.Budget - p.Spent())
 	return pairs >= max(min(d.leastPairs, bootsAlone*d.leastPairs/20), 4), p.set(c, prereg.Setting{Path: "sweep.pairs", Value: max(min(pairs, most)/2*2, 4)})
 }
 
@@ -305,9 +328,10 @@ func (p *Planner) longPoints(c *candidate, d design) []prereg.Setting {
 	return []prereg.Setting{{Path: "sweep.confirm", Value: confirm}}
 }
 
-// rates starts the search at the baseline's knee, and widens it if the other arm's lies far off.
-func (p *Planner) rates(logKnees [2]float64) []prereg.Setting {
-	start, other, sweep := rounded(math.Exp(logKnees[0]), 3), rounded(math.Exp(logKnees[1]), 3), p.Protocol.Sweep
+// rates starts the search at the baseline's knee, and widens it if another arm's lies far off.
+func (p *Planner) rates(logKnees []float64) []prereg.Setting {
+	qps := func(logKnee float64) float64 { return rounded(math.Exp(logKnee), 3) }
+	start, lowest, highest, sweep := qps(logKnees[0]), qps(slices.Min(logKnees)), qps(slices.Max(logKnees)), p.Protocol.Sweep
 	if p.Doc.States("sweep.min_qps") {
 		start = max(start, sweep.MinQPS)
 	}
@@ -315,10 +339,11 @@ func (p *Planner) rates(logKnees [2]float64) []prereg.Setting {
 		start = min(start, sweep.MaxQPS)
 	}
 	settings := []prereg.Setting{{Path: "sweep.start_qps", Value: start}}
-	if other < start/2 {
-		settings = append(settings, prereg.Setting{Path: "sweep.min_qps", Value: other / 8})
-	} else if other > start*4 {
-		settings = append(settings, prereg.Setting{Path: "sweep.max_qps", Value: other * 32})
+	if lowest < start/2 {
+		settings = append(settings, prereg.Setting{Path: "sweep.min_qps", Value: lowest / 8})
+	}
+	if highest > start*4 {
+		settings = append(settings, prereg.Setting{Path: "sweep.max_qps", Value: highest * 32})
 	}
 	return settings
 }

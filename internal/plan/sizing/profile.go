@@ -30,6 +30,8 @@ type Profile struct {
 
 // Cache is what is known of an arm's cache. A size that is not known is 0.
 type Cache struct {
+	// DroppedReuse is the share of the trace's reuse that keep_reuse takes from the arm's prompts.
+	DroppedReuse float64
 	// Reuses is false when the cache is off, or the prompts are made unique.
 	Reuses bool
 	// CapacityTokens is the pool that all requests share, and StepTokens the step at which hits end.

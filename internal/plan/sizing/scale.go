@@ -20,38 +20,53 @@ const referenceRequests = 50_000
 
 // reuse is what a workload's hits come to.
 type reuse struct {
-	// hitRate is that of the arm that reuses more, and ratio the knee ratio that the arms' hits alone would give.
+	// hitRate is that of the arm that reuses most, and ratio the knee ratio that the arms' hits alone would give: of several, the farthest from 1.
 	hitRate, ratio float64
 }
 
-// reuseOf sets each arm's hits against the other's on the same timings, so that equal caches give exactly 1.
-func reuseOf(w *loadgen.Workload, hits [2][]int, caches [2]Cache, arms [2]Profile) reuse {
+// reuseOf sets each arm's hits against the baseline's on the same timings, so that equal caches give exactly 1.
+func reuseOf(w *loadgen.Workload, hits [][]int, caches []Cache, arms []Profile) reuse {
 	prompt, _ := MeanTokens(w)
 	var r reuse
-	logRatio := 0.0
-	for i, arm := range arms {
-		total := 0
+	farthest := 0.0
+	for i := range arms {
+		total, logRatio := 0, 0.0
 		for _, n := range hits[i] {
 			total += n
 		}
 		r.hitRate = max(r.hitRate, float64(total)/float64(w.Len())/prompt)
-		first, _ := workMs(arm.costs(w, hits[0], caches[i]))
-		second, _ := workMs(arm.costs(w, hits[1], caches[i]))
-		logRatio += math.Log(first/second) / 2
+		if i == 0 {
+			continue
+		}
+		for _, timed := range []int{0, i} {
+			first, _ := workMs(arms[timed].costs(w, hits[0], caches[timed]))
+			second, _ := workMs(arms[timed].costs(w, hits[i], caches[timed]))
+			logRatio += math.Log(first/second) / 2
+		}
+		if math.Abs(logRatio) > math.Abs(farthest) {
+			farthest = logRatio
+		}
 	}
-	r.ratio = math.Exp(logRatio)
+	r.ratio = math.Exp(farthest)
 	return r
 }
 
-func hitsOf(w *loadgen.Workload, blockTokens int, caches [2]Cache) [2][]int {
-	return [2][]int{caches[0].hits(w, blockTokens), caches[1].hits(w, blockTokens)}
+func hitsOf(w *loadgen.Workload, blockTokens int, caches []Cache) (hits [][]int) {
+	for _, c := range caches {
+		kept := w
+		if c.DroppedReuse > 0 {
+			kept = w.KeepingReuse(new(1 - c.DroppedReuse))
+		}
+		hits = append(hits, c.hits(kept, blockTokens))
+	}
+	return hits
 }
 
 // fullCaches are the arms' caches at full length. A size that the author gave a booted arm is the size
 // as served, and so stands for a larger one.
-func (p *Planner) fullCaches(c *candidate) (caches [2]Cache) {
+func (p *Planner) fullCaches(c *candidate) (caches []Cache) {
 	for i, arm := range p.arms() {
-		if caches[i] = arm.Cache; arm.Cache.Settable && arm.Cache.Stated {
+		if caches = append(caches, arm.Cache); arm.Cache.Settable && arm.Cache.Stated {
 			caches[i].CapacityTokens = int(float64(arm.Cache.CapacityTokens) / c.promptScale)
 		}
 	}
@@ -84,6 +99,7 @@ func (p *Planner) reference(ctx context.Context, c *candidate) (reuse, error) {
 // shrinkCaches shrinks each pool that the harness sets, as far as the longest request allows.
 func (p *Planner) shrinkCaches(c *candidate) error {
 	const step = 256
+	c.caches = make([]Cache, len(p.Protocol.Arms))
 	for i, arm := range p.arms() {
 		if c.caches[i] = arm.Cache; !arm.Cache.Settable || arm.Cache.Stated {
 			continue
@@ -98,7 +114,7 @@ func (p *Planner) shrinkCaches(c *candidate) error {
 	return nil
 }
 
-// mayThin reports whether thinned reuse is fair to both arms: those that reuse must have one kind of cache, with a model.
+// mayThin reports whether thinned reuse is fair to all arms: those that reuse must have one kind of cache, with a model.
 func (p *Planner) mayThin() bool {
 	var reusing []Cache
 	for _, arm := range p.arms() {

@@ -22,30 +22,45 @@ const (
 	unexplained = 0.3
 )
 
-// played is a schedule's result on the model: the mean of the arms' log knees, and their log ratio.
+// played is a schedule's result on the model: the mean of the arms' log knees, and then each later arm's log ratio.
 type played struct {
-	draw        int
-	knee, ratio float64
+	draw    int
+	figures []float64
 }
 
-// nearestToMean plays draws from first on, and returns them from the most typical to the least, with the scatter of the ratio.
-func nearestToMean(costs [2][]virtual.Cost, w *loadgen.Workload, p *prereg.Protocol, first, draws int) (order []int, ratioSD float64) {
+// nearestToMean plays draws from first on, and returns them from the most typical to the least, with the widest scatter of a ratio.
+func nearestToMean(costs [][]virtual.Cost, w *loadgen.Workload, p *prereg.Protocol, first, draws int) (order []int, ratioSD float64) {
 	all := make([]played, draws)
-	knees, ratios := make([]float64, draws), make([]float64, draws)
+	columns := make([][]float64, len(costs))
 	for i := range all {
-		schedule := w.RoughSchedule(p.Seed, first+i)
-		a, b := logKnee(costs[0], schedule, p.SLO), logKnee(costs[1], schedule, p.SLO)
-		if math.IsInf(a+b, 0) {
+		schedule, figures := w.RoughSchedule(p.Seed, first+i), make([]float64, len(costs))
+		for arm := range costs {
+			figures[arm] = logKnee(costs[arm], schedule, p.SLO)
+		}
+		baseline, knee := figures[0], stat.Mean(figures, nil)
+		if math.IsInf(knee, 0) {
 			return nil, 0
 		}
-		all[i] = played{first + i, (a + b) / 2, b - a}
-		knees[i], ratios[i] = all[i].knee, all[i].ratio
+		for n := range figures {
+			if figures[n] -= baseline; n == 0 {
+				figures[n] = knee
+			}
+			columns[n] = append(columns[n], figures[n])
+		}
+		all[i] = played{first + i, figures}
 	}
-	knee, kneeSD := stat.MeanStdDev(knees, nil)
-	ratio, ratioSD := stat.MeanStdDev(ratios, nil)
+	means, sds := make([]float64, len(costs)), make([]float64, len(costs))
+	for n, column := range columns {
+		if means[n], sds[n] = stat.MeanStdDev(column, nil); n > 0 {
+			ratioSD = max(ratioSD, sds[n])
+		}
+	}
 	const negligible = 0.003 // a scatter that only the model's rounding makes
-	distance := func(s played) float64 {
-		return math.Hypot((s.knee-knee)/max(kneeSD, negligible), (s.ratio-ratio)/max(ratioSD, negligible))
+	distance := func(s played) (d float64) {
+		for n, figure := range s.figures {
+			d = math.Hypot(d, (figure-means[n])/max(sds[n], negligible))
+		}
+		return d
 	}
 	slices.SortStableFunc(all, func(a, b played) int { return cmp.Compare(distance(a), distance(b)) })
 	for _, s := range all {
@@ -56,7 +71,7 @@ func nearestToMean(costs [2][]virtual.Cost, w *loadgen.Workload, p *prereg.Proto
 
 // typical chooses a protocol's schedules on a queue with these costs. It also returns the scatter that the
 // schedules will still add to a pair's log ratio. It returns nil if no rate would pass on one of them.
-func typical(costs [2][]virtual.Cost, w *loadgen.Workload, p *prereg.Protocol) (_ *prereg.Typical, remainingSD float64) {
+func typical(costs [][]virtual.Cost, w *loadgen.Workload, p *prereg.Protocol) (_ *prereg.Typical, remainingSD float64) {
 	draws := min(max(mostRequestsPlayed/w.Len(), leastDraws), mostDraws)
 	order, sd := nearestToMean(costs, w, p, 1, draws)
 	if order == nil {

@@ -22,7 +22,7 @@ type Model func(requests []rows.Request, depth int, speed float64)
 type Rig struct {
 	Protocol *prereg.Protocol
 	Workload *loadgen.Workload
-	Arms     [2]Model
+	Arms     []Model
 	// Search, if set, stands in for judge.Next, so that another search can be set beside it.
 	Search func(*prereg.Protocol, rows.Run) (judge.Step, bool)
 }
@@ -46,8 +46,10 @@ func (r Rig) Sweep(speed func(boot int) float64) Outcome {
 	}
 	var out Outcome
 	out.Run.Events = []rows.Event{{Start: &rows.Start{Rehearsal: true}}, {Workload: &rows.Workload{PointRequests: r.Workload.Len()}}}
-	arms := [2]*virtualArm{r.arm(0), r.arm(1)}
-	for i, arm := range arms { // the judge reads only an arm's first probe
+	var arms []*virtualArm
+	for i := range r.Arms { // the judge reads only an arm's first probe
+		arm := r.arm(i)
+		arms = append(arms, arm)
 		out.Run.Events = append(out.Run.Events, rows.Event{Boot: &rows.Boot{Arm: r.Protocol.Arms[i].Name, Probe: arm.probe()}})
 	}
 	var last judge.Step

@@ -169,3 +169,10 @@ func streamNotes(p rows.Point) (notes []string) {
 	}
 	return notes
 }
+
+// Provisional is the line for a knee while its run goes on.
+func Provisional(rehearsal bool, w *rows.Workload, arm string, knee float64) string {
+	c := rows.Certificate{Workload: w}
+	load, _ := estimate{value: knee}.asLoad(unitOfLoad(c))
+	return fmt.Sprintf("%sProvisional: %s sustains about %s %s%s.", Label(rehearsal), arm, load, unitOfLoad(c), atScale(c))
+}

@@ -29,8 +29,8 @@ func rigs() []rig {
 }
 
 // unsized is what `init sprint53` writes: reuse defeated against allowed by URL, or the cache off against on.
-func (b *bench) unsized(r rig, byURL bool, seed uint64) (*prereg.Document, [2]sim.Config, error) {
-	name, engines := trace.Builtin, [2]sim.Config{r.engine, r.engine}
+func (b *bench) unsized(r rig, byURL bool, seed uint64) (*prereg.Document, []sim.Config, error) {
+	name, engines := trace.Builtin, []sim.Config{r.engine, r.engine}
 	if r.mooncake {
 		name = b.mooncake
 	}

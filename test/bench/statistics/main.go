@@ -49,7 +49,7 @@ func main() {
 	if dir := os.Getenv("PAIRSWEEP_TRACES"); dir != "" {
 		b.mooncake = filepath.Join(dir, "mooncake_conversation.jsonl")
 	}
-	table := flag.String("table", "", "print only this table: methods, budgets, card-time, or tuning, which is otherwise left out")
+	table := flag.String("table", "", "print only this table: methods, budgets, arms, users, card-time, or tuning, which is otherwise left out")
 	only := flag.String("only", "", "run only the settings whose names match this expression")
 	flag.StringVar(&b.mooncake, "trace", b.mooncake, "the Mooncake conversation trace")
 	flag.Uint64Var(&b.seed, "seed", 1, "picks the sweeps")
@@ -57,6 +57,7 @@ func main() {
 	flag.Parse()
 	tables := map[string]func() error{
 		"methods": func() error { return b.methods(ctx, coverageSettings()) }, "budgets": func() error { return b.budgets(ctx) },
+		"arms": func() error { return b.arms(ctx) }, "users": func() error { return b.users(ctx) },
 		"card-time": func() error { return b.cardTime(ctx, cardTimeSettings()) }, "tuning": func() error { return b.methods(ctx, tuningSettings()) },
 	}
 	var err error
@@ -66,7 +67,7 @@ func main() {
 	}
 	debug.SetGCPercent(400) // the heap is mostly garbage
 	fmt.Fprintln(b.out, "SIMULATED engine, in virtual time. No figure here is a measurement of hardware.")
-	for _, name := range []string{"methods", "budgets", "card-time", "tuning"} {
+	for _, name := range []string{"methods", "budgets", "arms", "users", "card-time", "tuning"} {
 		if err == nil && (name == *table || *table == "" && name != "tuning") {
 			err = tables[name]()
 		}

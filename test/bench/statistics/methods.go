@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -74,7 +75,7 @@ func (w *world) typical(ctx context.Context, doc *prereg.Document, s setting, bo
 	if err != nil {
 		return prereg.Protocol{}, err
 	}
-	engines := w.engines
+	engines := slices.Clone(w.engines)
 	for i := range engines {
 		if e := &engines[i]; s.wrongPilot {
 			e.PrefillTPS, e.DecodeTPS, e.Blocks = 0.7*e.PrefillTPS, 3*e.DecodeTPS, e.Blocks/4

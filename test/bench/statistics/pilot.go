@@ -89,19 +89,19 @@ type piloted struct {
 
 // pilot runs the real pilot on two simulated engines. boot is the time that one takes to start, or 0 if they are running.
 // With fixedCaches set it leaves the engines' pools as they are.
-func pilot(ctx context.Context, doc *prereg.Document, engines [2]sim.Config, n noise, boot, budget time.Duration, fixedCaches bool) (*piloted, error) {
+func pilot(ctx context.Context, doc *prereg.Document, engines []sim.Config, n noise, boot, budget time.Duration, fixedCaches bool) (*piloted, error) {
 	out, rng := &piloted{}, rand.New(rand.NewPCG(doc.Protocol.Seed, 3))
 	planner := sizing.Planner{
 		Doc: doc, Protocol: doc.Protocol, Budget: budget, Spent: func() time.Duration { return out.spent }, TokenIDs: true, FindsKnees: true,
-		LimitTokens: func() int { return min(engines[0].CapacityTokens(), engines[1].CapacityTokens()) }, Say: func(string) {},
+		LimitTokens: func() int { return smallestPool(engines) }, Say: func(string) {},
 	}
 	for i, config := range engines {
 		profile := &sizing.Profile{Overhead: boot, Cache: sizing.Cache{
 			Reuses:         config.PrefixCache && doc.Protocol.Arms[i].PrefixCache != prereg.CacheDefeated,
 			CapacityTokens: config.CapacityTokens(), StepTokens: config.BlockSize, Settable: boot > 0, Stated: fixedCaches,
 		}}
-		if out.spent += boot; i > 0 && boot == 0 && engines[0] == engines[1] {
-			planner.Share(profile)
+		if out.spent += boot; i > 0 && boot == 0 && config == engines[0] {
+			planner.Share(i, profile)
 			continue
 		}
 		config.SpeedFactor *= n.bootSpeed(rng, 0, 1)

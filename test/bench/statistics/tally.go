@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -64,7 +65,7 @@ func (t *tally) add(c rows.Certificate, ratio float64, knees [2]float64) {
 		return
 	}
 	for i, arm := range c.Arms {
-		t.kneeErrors[i] += math.Log(*arm.KneeQPS) - knees[i]
+		t.kneeErrors[i] += math.Log(*cmp.Or(arm.KneeQPS, &cmp.Or(arm.Knee, &rows.ArmKnee{}).Estimate)) - knees[i]
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,7 +26,7 @@ import (
 // world is a workload on two engines, ready to be swept.
 type world struct {
 	rig     virtual.Rig
-	engines [2]sim.Config
+	engines []sim.Config
 	// truths holds what has been computed of it, by method.
 	truths map[string]truth
 	// lasting is each arm's log knee on a point of 30,000 requests, once it is known.
@@ -66,7 +67,7 @@ func newWorld(ctx context.Context, s system, mooncake string) (*world, error) {
 	b := a
 	a.PrefixCache, b.PrefixCache, b.SpeedFactor = false, s.cache, s.speed
 	p.Arms = []prereg.Arm{{Name: "a"}, {Name: "b"}}
-	world, err := worldOf(ctx, p, [2]sim.Config{a, b})
+	world, err := worldOf(ctx, p, []sim.Config{a, b})
 	if err != nil {
 		return nil, err
 	}
@@ -89,21 +90,26 @@ func usualTTFT(w *loadgen.Workload, engine sim.Config, fine bool) time.Duration 
 	return ttft
 }
 
-// worldOf sets a protocol's workload on two engines.
-func worldOf(ctx context.Context, p prereg.Protocol, engines [2]sim.Config) (*world, error) {
+// worldOf sets a protocol's workload on an engine for each arm.
+func worldOf(ctx context.Context, p prereg.Protocol, engines []sim.Config) (*world, error) {
 	slice, err := loadgen.ReadSlice(ctx, p.Workload, p.Seed, nil)
 	if err != nil {
 		return nil, err
 	}
-	work, err := slice.Workload(p.Workload, min(engines[0].CapacityTokens(), engines[1].CapacityTokens()), true)
+	work, err := slice.Workload(p.Workload, smallestPool(engines), true)
 	if err != nil {
 		return nil, err
 	}
 	w := &world{engines: engines, truths: map[string]truth{}, rig: virtual.Rig{Protocol: &p, Workload: work}}
+	w.rig.Arms = make([]virtual.Model, len(engines))
 	for i, engine := range engines {
 		w.rig.Arms[i] = virtual.Batching(inBlocksOf(engine, cmp.Or(p.Workload.BlockTokens, slice.BlockTokens())), work, p.Arms[i].PrefixCache == prereg.CacheDefeated)
 	}
 	return w, nil
+}
+
+func smallestPool(engines []sim.Config) int {
+	return slices.MinFunc(engines, func(a, b sim.Config) int { return a.CapacityTokens() - b.CapacityTokens() }).CapacityTokens()
 }
 
 // under returns the world's rig under a method, with the search's ends around each arm's top rate, and those rates.
@@ -168,11 +174,14 @@ func (w *world) protocol(s setting, method string, pairs int, seed uint64) (*pre
 	if s.byURL {
 		where = `url: "http://engine"`
 	}
-	spec := p.Workload
-	return prereg.Parse("bench.yaml", fmt.Appendf(nil, `{schema: pairsweep/1, method: %s, name: bench, seed: %d,
-workload: {trace: %q, requests: %d, sample: first, repeats: 1, block_tokens: %d, max_output_tokens: %d, arrivals: %s, gamma_shape: %g},
-arms: [{name: a, %s}, {name: b, %[9]s}], slo: {ttft: %s}, sweep: {pairs: %d, step: %g}}`,
-		method, seed, spec.Trace, spec.Requests, spec.BlockTokens, spec.MaxOutputTokens, spec.Arrivals, spec.GammaShape, where, p.SLO.TTFT, pairs, cmp.Or(s.step, p.Sweep.Step)))
+	return prereg.Parse("bench.yaml", fmt.Appendf(nil, `{schema: pairsweep/1, method: %s, name: bench, seed: %d, workload: %s,
+arms: [{name: a, %s}, {name: b, %[4]s}], slo: {ttft: %s}, sweep: {pairs: %d, step: %g}}`,
+		method, seed, statedWorkload(p.Workload), where, p.SLO.TTFT, pairs, cmp.Or(s.step, p.Sweep.Step)))
+}
+
+func statedWorkload(w prereg.Workload) string {
+	return fmt.Sprintf("{trace: %q, requests: %d, sample: first, repeats: 1, block_tokens: %d, max_output_tokens: %d, arrivals: %s, gamma_shape: %g}",
+		w.Trace, w.Requests, w.BlockTokens, w.MaxOutputTokens, w.Arrivals, w.GammaShape)
 }
 
 // startNear starts a search as a rough guess at the knee would.
@@ -186,13 +195,13 @@ func startNear(p *prereg.Protocol, logKnee float64, rng *rand.Rand) {
 func (w *world) sweep(p prereg.Protocol, n noise, search searchFunc, seed uint64) (rows.Certificate, float64) {
 	boots, jitter := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
 	rig := w.rig
-	rig.Protocol, rig.Search = &p, search
+	rig.Protocol, rig.Search, rig.Arms = &p, search, slices.Clone(rig.Arms)
 	for i, model := range w.rig.Arms {
 		rig.Arms[i] = func(requests []rows.Request, depth int, speed float64) {
 			model(requests, depth, speed*math.Exp(n.point*jitter.NormFloat64()))
 		}
 	}
-	out := rig.Sweep(func(boot int) float64 { return n.bootSpeed(boots, boot, 2*p.Sweep.Pairs) })
+	out := rig.Sweep(func(boot int) float64 { return n.bootSpeed(boots, boot, len(p.Arms)*p.Sweep.Pairs) })
 	p.Rules = nil
 	return judge.Certify(&p, nil, out.Run), out.EngineSeconds
 }

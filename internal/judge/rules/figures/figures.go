@@ -12,6 +12,9 @@ type Run struct {
 	KneeRatioBound Bound `json:"knee_ratio_bound"`
 	// Arms is keyed by the arms' names.
 	Arms map[string]Arm `json:"arms"`
+	// Comparisons has each later arm's knee over the baseline's, by that arm's name.
+	Comparisons map[string]Estimate `json:"comparisons"`
+	SameAnswers SameAnswers         `json:"same_answers"`
 	// Cells, PrefixTokens and ClockGapMs are a shared-prompt bench's. PrefixTokens is
 	// known when all arms count alike, and ClockGapMs is the largest of the arms' gaps, with no sign.
 	Cells        Cells    `json:"cells"`
@@ -36,6 +39,24 @@ type Ratio struct {
 	Pairs    *float64 `json:"pairs"`
 }
 
+// Estimate is a figure with its interval.
+type Estimate struct {
+	Estimate *float64 `json:"estimate"`
+	Lo       *float64 `json:"lo"`
+	Hi       *float64 `json:"hi"`
+}
+
+// SameAnswers is the check that the arms answer alike.
+type SameAnswers struct {
+	Result        string   `json:"result"`
+	Measure       string   `json:"measure"`
+	Distance      *float64 `json:"distance"`
+	Noise         *float64 `json:"noise"`
+	Limit         *float64 `json:"limit"`
+	ColdConfirmed *bool    `json:"cold_confirmed"`
+	HitsConfirmed *bool    `json:"hits_confirmed"`
+}
+
 // Bound is a range with ends that may be open.
 type Bound struct {
 	Lo *float64 `json:"lo"`
@@ -44,6 +65,8 @@ type Bound struct {
 
 // Arm is the figures of one arm.
 type Arm struct {
+	// Knee is in requests a second, or in users.
+	Knee           Estimate `json:"knee"`
 	KneeQPS        *float64 `json:"knee_qps"`
 	HitRate        *float64 `json:"hit_rate"`
 	HitsTokens     *float64 `json:"hits_tokens"`

@@ -1,0 +1,86 @@
+package harness_test
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pairsweep/pairsweep/internal/judge/verify"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+	"github.com/pairsweep/pairsweep/test/rig"
+)
+
+// conversations writes a trace whose turns grow by one block each.
+func (s *scene) conversations(blockTokens int) string {
+	path := filepath.Join(s.TempDir(), "conversations.jsonl")
+	if err := os.WriteFile(path, rig.Conversations(12, 10, blockTokens, func(*rand.Rand) int { return 4 }), 0o600); err != nil {
+		s.Fatal(err)
+	}
+	return path
+}
+
+// twoCaches has users on a small cache and on one three times as large. Only a turn that hits meets the SLO.
+func (s *scene) twoCaches(trace, sweep string) *prereg.Document {
+	s.Sim("small", "--prefill-tps=500", "--decode-tps=500", "--num-gpu-blocks-override=81")
+	s.Sim("large", "--prefill-tps=500", "--decode-tps=500", "--num-gpu-blocks-override=241")
+	return sure(prereg.Parse("p.yaml", fmt.Appendf(nil, `schema: pairsweep/1
+name: users
+workload: {trace: %q, trace_block_tokens: 32, requests: 120, load: users, think: 10s}
+arms: [{name: small, url: "http://small"}, {name: large, url: "http://large"}]
+slo: {ttft: 250ms, percentile: 90}
+sweep: {%s}`, trace, sweep)))
+}
+
+func TestALargerCacheServesMoreUsersAndItsCliffIsTheOracles(t *testing.T) {
+	inVirtualTime(t, func(s *scene) {
+		trace := s.conversations(32)
+		result := s.finish(s.twoCaches(trace, "pairs: 3, turns: 80, start_users: 3, step: 0.1"))
+		c := result.Certificate
+		if r := c.KneeRatio; r == nil || *r.Lo <= 1 || !strings.Contains(c.Receipt(), "unit=users") {
+			s.Fatal(c.Receipt())
+		}
+		for _, arm := range c.Arms {
+			if arm.KneeQPS != nil || arm.Knee.Limit != "ttft" || arm.MeasuredCliff == nil || math.Abs(*arm.MeasuredCliff / *arm.HitCurve.Cliff - 1) > 0.25 {
+				s.Errorf("%s: the knee is %+v, and the cliff %v where the oracle has %.1f", arm.Name, *arm.Knee, arm.MeasuredCliff, *arm.HitCurve.Cliff)
+			}
+		}
+		sure(verify.Folder(s.Context(), result.Dir, verify.Options{Trace: trace}))
+	})
+}
+
+func TestARunOfUsersResumes(t *testing.T) {
+	inVirtualTime(t, func(s *scene) {
+		doc := s.twoCaches(s.conversations(32), "pairs: 2, turns: 20, start_users: 3, step: 0.5")
+		ctx, stop := context.WithCancel(s.Context())
+		s.onLine = func(line string) {
+			if strings.Contains(line, "pair 2 of 2: small") {
+				stop()
+			}
+		}
+		if _, err := s.run(ctx, doc, s.options()); err == nil {
+			s.Fatal("the run was not stopped")
+		}
+		s.onLine = func(string) {}
+		o := s.options()
+		o.Resume = true
+		if c := sure(s.run(s.Context(), doc, o)).Certificate; c.Resumes != 1 || c.KneeRatio == nil || c.SupersededPoints == 0 {
+			s.Error(c.Receipt())
+		}
+	})
+}
+
+func TestASearchThatServesEveryUserGivesNoKnee(t *testing.T) {
+	inVirtualTime(t, func(s *scene) {
+		c := s.finish(s.twoCaches(s.conversations(32), "pairs: 4, turns: 20, start_users: 1, max_users: 2")).Certificate
+		equal(s.T, "state", c.Arms[1].Knees[0].State, rows.KneeAtLeast)
+		if c.KneeRatio != nil || !hasFlag(c, "stopped_without_knee") || !strings.Contains(*c.KneeRatioReason, "sweep.max_users") {
+			s.Error(c.Receipt())
+		}
+	})
+}
