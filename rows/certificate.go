@@ -160,10 +160,14 @@ type Ranking struct {
 // HitPrice is a straight line through the arms' engine time for a request, against their hit rates.
 type HitPrice struct {
 	// MsAtNoHits is the line at a hit rate of 0, and SavedMs how far it falls from there to a hit rate of 1.
-	MsAtNoHits float64  `json:"ms_at_no_hits"`
-	SavedMs    float64  `json:"saved_ms"`
+	MsAtNoHits float64 `json:"ms_at_no_hits"`
+	SavedMs    float64 `json:"saved_ms"`
+	// Lo and Hi are the interval of SavedMs. They are nil under three pairs.
 	Lo         *float64 `json:"lo"`
 	Hi         *float64 `json:"hi"`
+	Confidence float64  `json:"confidence"`
+	// Bends is set when the slope between two neighbouring arms is clearly not the line's. The interval then holds that slope too.
+	Bends bool `json:"bends,omitempty"`
 	// FromHitRate and ToHitRate are the range that was measured. The line says nothing outside it.
 	FromHitRate float64 `json:"from_hit_rate"`
 	ToHitRate   float64 `json:"to_hit_rate"`

@@ -29,6 +29,7 @@ func (knees) conclude(f facts) {
 		m.summarise(f, s)
 	}
 	setRatio(f.protocol, s, c)
+	c.HitPrice = hitPrice(f)
 	c.PlannedBoots = len(c.Arms) * s.last
 	void := f.stopped(s.done)
 	if void == nil && c.Reconciliation == rows.BridgeCollision {

@@ -56,6 +56,9 @@ func hitPrice(c rows.Certificate) string {
 	at := func(hitRate float64) string {
 		return fmt.Sprintf("%s ms at a hit rate of %.1f%%", figure(new(p.MsAtNoHits-float64(p.SavedMs*hitRate))), 100*hitRate)
 	}
+	if p.Bends {
+		interval += ", widened because the time is not straight in the hit rate"
+	}
 	return fmt.Sprintf("The price of a hit: each 10 points of hit rate save %s ms (%s) of the engine's time for a request of %.0f prompt tokens%s. "+
 		"It takes %s and %s; nothing is known outside that range.", value, interval, p.PromptTokens, atScale(c), at(p.FromHitRate), at(p.ToHitRate))
 }
