@@ -67,7 +67,9 @@ type view struct {
 	Simulated, Booted bool
 	// SameAnswers is set where the arms are meant to be one model.
 	SameAnswers bool
-	Arms        []prereg.Arm
+	// AllReuse keeps the pilot from thinning the reuse to what today's cache hits.
+	AllReuse bool
+	Arms     []prereg.Arm
 }
 
 // Render returns the protocol of a template.
@@ -109,7 +111,7 @@ func newView(name string, o Options) (view, error) {
 	}
 	running := o.URL != "" || o.variantsAreURLs()
 	v := view{Options: o, Simulated: !running && (o.Model == "" || o.Engine == "sim")}
-	v.Booted = !running && !v.Simulated
+	v.Booted, v.AllReuse = !running && !v.Simulated, name == "hit-price"
 	err := v.check(name)
 	if err == nil {
 		v.Arms, err = v.arms(name)

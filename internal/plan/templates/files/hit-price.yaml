@@ -1,6 +1,7 @@
 {{template "head" .}}
 name: hit-price
 # One engine is sent the trace with none, half and all of its reuse. Give the run to `pairsweep oracle --certificate`.
+# Only the hit rates that the run reaches are priced, so give the engine a cache that holds all of the slice's reuse.
 claim: A request takes less of the engine's time the more of it is cached.
 seed: 53
 {{template "workload" .}}
