@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -20,6 +21,7 @@ type oracleFlags struct {
 	settings         oracle.Settings
 	certificate, out string
 	gpuHours         float64
+	hostTokensPerS   float64
 	json, html       bool
 	tokenizer        tokenizerFlags
 	byUsers          bool
@@ -33,7 +35,8 @@ func newOracleCmd() *cobra.Command {
 		Short: "Report the reuse that a trace holds, and what a cache would get of it",
 		Long: `Report, with no engine and no GPU, the highest hit rate that a trace allows, what
 a cache of your size would hit, and what a host tier could add. Hits are turned
-into GPU-hours only with the certificate of a real run on the same slice.
+into GPU-hours only with the certificate of a real run on the same slice. A run of
+the hit-price template prices the host tier and each larger cache.
 
 Recorded messages give an estimate, or exact counts with --url. With --users the
 report also says at how many users the hit rate falls off.
@@ -48,12 +51,12 @@ report also says at how many users the hit rate falls off.
 				return fault.BadInput.Wrap(err)
 			}
 			o.settings.Trace, o.slice.FallbackBlockTokens = args[0], o.settings.BlockTokens
-			r, err := o.report(cmd, args[0])
+			s, r, err := o.report(cmd, args[0])
 			if err != nil {
 				return fault.BadInput.Wrap(err)
 			}
 			if o.certificate != "" {
-				if err := o.convert(cmd.Context(), r); err != nil {
+				if err := o.convert(cmd.Context(), s, r); err != nil {
 					return err
 				}
 			}
@@ -67,8 +70,9 @@ report also says at how many users the hit rate falls off.
 	f.IntVar(&o.settings.CapacityTokens, "capacity-tokens", 0, "size of the cache on the card (default 65536)")
 	f.IntVar(&o.settings.HostTokens, "host-tokens", 0, "also show a host tier of this size")
 	f.IntVar(&o.settings.Step, "engine-block-tokens", 0, "the engine's block size, for the vllm policy (default 16)")
-	f.StringVar(&o.certificate, "certificate", "", "a run folder whose knee ratio gives the GPU-hours")
+	f.StringVar(&o.certificate, "certificate", "", "a run folder whose knee ratio, or price of a hit, gives the GPU-hours")
 	f.Float64Var(&o.gpuHours, "gpu-hours", oracle.DefaultGPUHours, "with --certificate, the GPU-hours that the load takes without reuse")
+	f.Float64Var(&o.hostTokensPerS, "host-tokens-per-s", 0, "with a hit-price --certificate, the host tier's bandwidth: its bytes a second over the KV bytes of a token (default: free)")
 	f.BoolVar(&o.json, "json", false, "write JSON and not Markdown")
 	f.BoolVar(&o.html, "html", false, "write one HTML page, with the capacity curve")
 	f.StringVarP(&o.out, "out", "o", "-", "file to write, or - for standard output")
@@ -83,8 +87,7 @@ report also says at how many users the hit rate falls off.
 	return cmd
 }
 
-func (o oracleFlags) report(cmd *cobra.Command, name string) (r *oracle.Report, err error) {
-	var s *trace.Slice
+func (o oracleFlags) report(cmd *cobra.Command, name string) (s *trace.Slice, r *oracle.Report, err error) {
 	if cmd.Flag("url").Changed {
 		var counted *oracle.Counted
 		if counted, err = o.tokenizer.count(cmd, name, o.slice, o.settings.Step); err == nil {
@@ -95,10 +98,10 @@ func (o oracleFlags) report(cmd *cobra.Command, name string) (r *oracle.Report, 
 		r, err = oracle.NewReport(cmd.Context(), s, o.settings)
 	}
 	if err != nil || !o.byUsers {
-		return r, err
+		return s, r, err
 	}
 	o.users.Seed, o.users.Step = o.slice.Seed, o.settings.Step
-	return r, r.AddUsers(s, o.users)
+	return s, r, r.AddUsers(s, o.users)
 }
 
 func (o oracleFlags) check(cmd *cobra.Command, traceName string) error {
@@ -107,6 +110,7 @@ func (o oracleFlags) check(cmd *cobra.Command, traceName string) error {
 	}
 	for _, pair := range [...][2]string{
 		{"model", "url"}, {"api-key-env", "url"}, {"header-env", "url"}, {"user-counts", "users"}, {"think", "users"}, {"max-think", "users"}, {"reply-time", "users"},
+		{"host-tokens-per-s", "certificate"},
 	} {
 		if cmd.Flag(pair[0]).Changed && !cmd.Flag(pair[1]).Changed {
 			return fault.BadInput.Errorf("--%s does nothing without --%s; give both", pair[0], pair[1])
@@ -128,15 +132,26 @@ func (o oracleFlags) check(cmd *cobra.Command, traceName string) error {
 	if err := oracle.CheckGPUHours(o.gpuHours); err != nil {
 		return err
 	}
+	if err := oracle.CheckHostBandwidth(o.hostTokensPerS); err != nil && cmd.Flag("host-tokens-per-s").Changed {
+		return err
+	}
 	return checkResultPath(o.out, traceName)
 }
 
-func (o oracleFlags) convert(ctx context.Context, r *oracle.Report) error {
+func (o oracleFlags) convert(ctx context.Context, s *trace.Slice, r *oracle.Report) error {
 	run, err := verify.Folder(ctx, o.certificate, verify.Options{})
 	if err != nil {
 		return err
 	}
-	if err := r.Convert(certified.Evidence(run.Certificate), o.gpuHours); err != nil {
+	switch e := certified.Evidence(run.Certificate); {
+	case e.LineArms != nil:
+		err = r.Price(s, e, o.gpuHours, o.hostTokensPerS)
+	case o.hostTokensPerS > 0:
+		err = errors.New("it has no price of a hit, which --host-tokens-per-s needs; run the protocol of pairsweep init hit-price")
+	default:
+		err = r.Convert(e, o.gpuHours)
+	}
+	if err != nil {
 		return fault.Refused.Errorf("the certificate in %s is refused: %w", o.certificate, err)
 	}
 	return nil

@@ -126,11 +126,15 @@ func (o Oracle) arrivals() section {
 }
 
 func (o Oracle) gpuHours() section {
+	if o.GPUHours.Prices != nil {
+		return o.prices()
+	}
 	c := o.GPUHours.Conversion
 	if c == nil {
 		return section{title: "GPU-hours", code: []string{o.GPUHours.Command}, prose: []string{
 			"Conversion to GPU-hours is refused. It needs " + o.GPUHours.Missing + ".",
 			"The line below measures one. Then ask for this report again with --certificate and that run's folder, request count and block size.",
+			"To price the headroom and larger caches instead, give it a run of the template that pairsweep init hit-price writes.",
 		}}
 	}
 	row := func(name, format string, v oracle.Interval) []string {

@@ -12,13 +12,14 @@ import (
 	"github.com/pairsweep/pairsweep/internal/plain"
 )
 
-// GPUHours is either a refusal to convert hits to GPU time, or a conversion.
+// GPUHours is a refusal to convert hits to GPU time, a conversion of a knee ratio, or the prices of more cache.
 type GPUHours struct {
 	Refused bool `json:"refused"`
 	// Missing says what a conversion needs, and Command would measure it.
 	Missing    string      `json:"missing,omitempty"`
 	Command    string      `json:"command,omitempty"`
 	Conversion *Conversion `json:"conversion"`
+	Prices     *Prices     `json:"prices,omitempty"`
 }
 
 // Conversion is what a certified knee ratio implies at equal load.
@@ -48,6 +49,7 @@ type Evidence struct {
 	TraceSHA256      string
 	Requests         int
 	BlockTokens      int
+	WholeAnswers     bool // the run sent the trace's answer lengths
 	Baseline, Cached EvidenceArm
 	Fleet            bool      // an arm had several servers
 	Collision        bool      // hits above the ceiling
@@ -56,6 +58,10 @@ type Evidence struct {
 	NoRatio          string    // why not
 	Confidence       float64
 	Caveats          []string
+	// LineArms are all the arms of a run of three or more, which is evidence for Price and not for Convert.
+	LineArms []EvidenceArm
+	Line     *HitLine // nil unless it has an interval
+	NoLine   string   // why not
 }
 
 // EvidenceArm is one arm of that run. What is unknown is nil or empty.
@@ -63,6 +69,8 @@ type EvidenceArm struct {
 	Reuse          *bool
 	Engine, Model  string
 	CapacityTokens *int
+	// VLLMStep is the step at which its hits end if it caches as vLLM does, and else 0.
+	VLLMStep int
 	// Settings are whatever else both arms read back that would move a knee.
 	Settings map[string]string
 }
@@ -97,7 +105,7 @@ func CheckGPUHours(hours float64) error {
 // Convert adds the GPU-hours that e implies for a load that takes baselineHours
 // without reuse. It returns the reason when e is not evidence for this report.
 func (r *Report) Convert(e Evidence, baselineHours float64) error {
-	if err := cmp.Or(CheckGPUHours(baselineHours), e.sound(), e.aboutReuse(), e.matches(r)); err != nil {
+	if err := cmp.Or(CheckGPUHours(baselineHours), e.finished(), e.hasRatio(), e.aboutReuse(), e.matches(r)); err != nil {
 		return err
 	}
 	cached := Interval{baselineHours / e.Ratio.Estimate, baselineHours / e.Ratio.Hi, baselineHours / e.Ratio.Lo}
@@ -116,8 +124,8 @@ func (r *Report) Convert(e Evidence, baselineHours float64) error {
 	return nil
 }
 
-// sound checks that the run measured something.
-func (e Evidence) sound() error {
+// finished checks that the run measured something.
+func (e Evidence) finished() error {
 	switch {
 	case e.Rehearsal:
 		return errors.New("it is a REHEARSAL on the simulated engine; measure a real one")
@@ -125,6 +133,12 @@ func (e Evidence) sound() error {
 		return fmt.Errorf("its run did not finish (%s); resume or repeat it", e.Stopped)
 	case e.Collision:
 		return errors.New("it reads bridge collision: the engine hit more than the trace allows, so its ratio is not evidence about the trace")
+	}
+	return nil
+}
+
+func (e Evidence) hasRatio() error {
+	switch {
 	case e.ControlFailed:
 		return errors.New("its baseline showed cache hits, so it is not a run without reuse")
 	case e.Ratio == nil:
@@ -143,43 +157,65 @@ func (e Evidence) aboutReuse() error {
 		return errors.New("an arm has several servers, and this report models one cache")
 	case a.Reuse == nil || b.Reuse == nil || *a.Reuse || !*b.Reuse:
 		return errors.New("its ratio is not about caching: the first arm must have prefix_cache off or defeated, and the second on")
+	}
+	if err := a.sameEngine(b); err != nil {
+		return fmt.Errorf("%w, so its ratio is not about caching alone", err)
+	}
+	return nil
+}
+
+// sameEngine checks that two arms read back the same.
+func (a EvidenceArm) sameEngine(b EvidenceArm) error {
+	switch {
 	case a.Engine == "" || a.Engine != b.Engine:
-		return fmt.Errorf("its arms run different engines (%q and %q), so its ratio is not about caching alone", a.Engine, b.Engine)
+		return fmt.Errorf("its arms run different engines (%q and %q)", a.Engine, b.Engine)
 	case a.Model == "" || a.Model != b.Model:
-		return fmt.Errorf("its arms serve different models (%q and %q), so its ratio is not about caching alone", a.Model, b.Model)
+		return fmt.Errorf("its arms serve different models (%q and %q)", a.Model, b.Model)
 	case a.CapacityTokens != nil && b.CapacityTokens != nil && *a.CapacityTokens != *b.CapacityTokens:
-		return fmt.Errorf("its arms have different capacities (%d and %d tokens), so its ratio is not about caching alone", *a.CapacityTokens, *b.CapacityTokens)
+		return fmt.Errorf("its arms have different capacities (%d and %d tokens)", *a.CapacityTokens, *b.CapacityTokens)
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Settings)) {
 		if other, ok := b.Settings[name]; ok && other != a.Settings[name] {
-			return fmt.Errorf("its arms differ in %s (%q and %q), so its ratio is not about caching alone", name, a.Settings[name], other)
+			return fmt.Errorf("its arms differ in %s (%q and %q)", name, a.Settings[name], other)
 		}
 	}
 	return nil
 }
+
+var errNoBlockIDs = errors.New("the trace has no block ids, so no run of it measures reuse")
 
 // matches checks that the run served what the report describes.
 func (e Evidence) matches(r *Report) error {
 	capacity := e.Cached.CapacityTokens
 	switch {
 	case r.BlockTokens == nil:
-		return errors.New("the trace has no block ids, so no run of it measures reuse")
+		return errNoBlockIDs
 	case capacity == nil:
 		return errors.New("its engine did not report a cache capacity, so it cannot be matched to this report")
 	}
-	var differs []string
+	differs := e.differences(r)
+	if *capacity != r.CapacityTokens {
+		differs = append(differs, fmt.Sprintf("a capacity of %d tokens (not %d)", *capacity, r.CapacityTokens))
+	}
+	return e.mismatch(differs, fmt.Sprintf(" --capacity-tokens %d", *capacity))
+}
+
+// differences lists how the run's prompts differ from the report's.
+func (e Evidence) differences(r *Report) (differs []string) {
 	if e.TraceSHA256 != r.TraceSHA256 {
 		differs = append(differs, fmt.Sprintf("another trace slice (%d requests, SHA-256 %.12s; this one has %d, %.12s)", e.Requests, e.TraceSHA256, r.Requests, r.TraceSHA256))
 	}
 	if e.BlockTokens != *r.BlockTokens {
 		differs = append(differs, fmt.Sprintf("blocks of %d tokens (not %d)", e.BlockTokens, *r.BlockTokens))
 	}
-	if *capacity != r.CapacityTokens {
-		differs = append(differs, fmt.Sprintf("a capacity of %d tokens (not %d)", *capacity, r.CapacityTokens))
+	return differs
+}
+
+// mismatch names the flags that would remove the differences, if there are any.
+func (e Evidence) mismatch(differs []string, moreFlags string) error {
+	if differs == nil {
+		return nil
 	}
-	if differs != nil {
-		return fmt.Errorf("it is for %s; name the trace in its protocol, sampled as there, with --requests %d --block-tokens %d --capacity-tokens %d",
-			strings.Join(differs, " and "), e.Requests, e.BlockTokens, *capacity)
-	}
-	return nil
+	return fmt.Errorf("it is for %s; name the trace in its protocol, sampled as there, with --requests %d --block-tokens %d%s",
+		strings.Join(differs, " and "), e.Requests, e.BlockTokens, moreFlags)
 }

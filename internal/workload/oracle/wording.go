@@ -44,7 +44,9 @@ func (r *Report) doesNotProve() []string {
 	list := []string{
 		"Hits are not GPU time. A hit spares prefill work only, and how much that is worth depends on the model, the card and the load.",
 		"LRU only stands in for the engine. Requests are served one at a time here, and running requests take no room from the cache.",
-		"The host tier is free here. A real one costs transfer time and host memory, and can be slower than computing a block again.",
+	}
+	if p := r.GPUHours.Prices; p == nil || p.HostTokensPerS == nil {
+		list = append(list, "The host tier is free here. A real one costs transfer time and host memory, and can be slower than computing a block again.")
 	}
 	if r.TokenCounts == CountsEstimated {
 		list = append(list, "Every figure is an estimate. A model's tokenizer gives other lengths, and a chat template that rewrites history gives fewer hits; --url counts with an engine's own.")

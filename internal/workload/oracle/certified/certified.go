@@ -1,5 +1,5 @@
 // Package certified reads from a run's certificate what the oracle needs to
-// convert a knee ratio to GPU-hours. It keeps the oracle free of the row types.
+// turn hits into GPU-hours. It keeps the oracle free of the row types.
 package certified
 
 import (
@@ -11,7 +11,7 @@ import (
 )
 
 // Evidence summarises c, which the caller has verified. It judges nothing:
-// Report.Convert decides whether the evidence will do.
+// Report.Convert or Report.Price decides whether the evidence will do.
 func Evidence(c rows.Certificate) oracle.Evidence {
 	e := oracle.Evidence{
 		RunID: c.RunID, Rehearsal: c.Rehearsal, Stopped: cmp.Or(text(c.Halted), text(c.Refused)),
@@ -30,6 +30,10 @@ func Evidence(c rows.Certificate) oracle.Evidence {
 		if w.Skipped+w.Clipped > 0 {
 			e.Caveats = append(e.Caveats, fmt.Sprintf("The run left out %d overlong requests and shortened %d.", w.Skipped, w.Clipped))
 		}
+		shortened := w.AnswerScale > 0 && w.AnswerScale < 1
+		if e.WholeAnswers = !shortened && w.OutputsCapped == 0; shortened {
+			e.Caveats = append(e.Caveats, fmt.Sprintf("The run shortened every answer to %.3g of the trace's.", w.AnswerScale))
+		}
 		if w.OutputsCapped > 0 {
 			e.Caveats = append(e.Caveats, fmt.Sprintf("The run cut the answers of %d requests. A hit spares no decoding, so whole answers would save less.", w.OutputsCapped))
 		}
@@ -41,6 +45,9 @@ func Evidence(c rows.Certificate) oracle.Evidence {
 		if c.Arms[0].PrefixCache == "defeated" {
 			e.Caveats = append(e.Caveats, "The baseline had reuse defeated and the cache still on, so this compares reuse with none.")
 		}
+	}
+	if len(c.Arms) > 2 {
+		addLine(&e, c)
 	}
 	if c.Reconciliation != rows.Agrees {
 		e.Caveats = append(e.Caveats, "The engine's hit rate beside the oracle's: "+cmp.Or(c.Reconciliation, rows.NotReported)+".")
@@ -54,6 +61,41 @@ func Evidence(c rows.Certificate) oracle.Evidence {
 	return e
 }
 
+func addLine(e *oracle.Evidence, c rows.Certificate) {
+	for _, a := range c.Arms {
+		e.LineArms, e.Fleet = append(e.LineArms, arm(a)), e.Fleet || a.Fleet != nil
+	}
+	p := c.HitPrice
+	if p == nil || p.Lo == nil || p.Hi == nil {
+		e.NoLine = whyNoLine(c)
+		return
+	}
+	e.Confidence, e.Line = p.Confidence, &oracle.HitLine{
+		MsAtNoHits: p.MsAtNoHits, SavedMs: oracle.Interval{Estimate: p.SavedMs, Lo: *p.Lo, Hi: *p.Hi},
+		FromHitRate: p.FromHitRate, ToHitRate: p.ToHitRate, PromptTokens: p.PromptTokens,
+	}
+	if p.Bends {
+		e.Caveats = append(e.Caveats, "The engine's time is not straight in the hit rate, so the intervals are widened to hold the slope of each part of the range.")
+	}
+}
+
+func whyNoLine(c rows.Certificate) string {
+	if c.HitPrice != nil {
+		return "an interval needs three pairs or more"
+	}
+	for _, a := range c.Arms {
+		switch {
+		case a.Knee == nil:
+			return fmt.Sprintf("arm %q has no knee, and the run's report says why", a.Name)
+		case a.Knee.LimitedBy != rows.LimitedBySaturation:
+			return fmt.Sprintf("the SLO limited arm %q before its top rate; loosen the SLO, as pairsweep init hit-price does", a.Name)
+		case a.Cache.HitRate == nil:
+			return fmt.Sprintf("the engine did not report the hits of arm %q", a.Name)
+		}
+	}
+	return "that needs arms that differ in keep_reuse alone, do the same work, and have three steady hit rates a point or more apart; pairsweep init hit-price writes such a protocol"
+}
+
 func arm(a rows.Arm) oracle.EvidenceArm {
 	s := a.Serveline
 	if s == nil {
@@ -65,6 +107,9 @@ func arm(a rows.Arm) oracle.EvidenceArm {
 		out.Reuse = new(false)
 	case s.PrefixCache == nil && a.PrefixCache != "":
 		out.Reuse = new(a.PrefixCache == "on")
+	}
+	if s.CachePolicy == oracle.VLLM && s.BlockSize != nil {
+		out.VLLMStep = max(*s.BlockSize, *cmp.Or(s.CacheStep, s.BlockSize))
 	}
 	if a.Cards > 0 {
 		out.Settings["number of cards"] = fmt.Sprint(a.Cards)
