@@ -131,7 +131,7 @@ func (l *lastingSweep) search(pair, arm int, v *visit) (knee, Step) {
 	case len(v.open) > 0:
 		found = s.read(v.open)
 	case !guessed:
-		found.logQPS = s.within(l.firstRate(pair, arm, v))
+		found.logQPS = s.within(l.firstRate(pair, v))
 	case room && s.logCap <= math.Log(sweep.MaxQPS):
 		found = sloKnee{state: rows.KneeFound, logQPS: math.Inf(1)}
 	case v.top.qps != nil && l.progress.knees[arm][pair-2].limitedBy == rows.LimitedBySaturation:

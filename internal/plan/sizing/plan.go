@@ -40,6 +40,9 @@ func (p *Planner) Plan(ctx context.Context) (*Plan, error) {
 		return nil, fault.BadInput.Errorf("the smallest run that this protocol allows needs a budget of %s on these engines, and it has %s: raise the budget, or leave more settings to the pilot",
 			(need + time.Minute).Truncate(time.Minute), p.Budget)
 	}
+	if err := p.recordScale(ctx, c); err != nil {
+		return nil, err
+	}
 	scheduleSD, err := p.register(c)
 	if err != nil {
 		return nil, err
@@ -51,7 +54,7 @@ func (p *Planner) Plan(ctx context.Context) (*Plan, error) {
 		plan.HalfWidth, plan.Detectable = new(math.Expm1(half)), new(detectable(&c.protocol, half, sd))
 	}
 	if p.knowsCaches() && len(p.Protocol.Arms) == 2 {
-		plan.Predicted = new(p.served(c).ratio)
+		plan.Predicted = &c.scale.ServedRatio
 	}
 	plan.Settings, plan.Warnings = c.settings, p.warnings(c, plan)
 	plan.Notes, err = p.notes(ctx, c)
@@ -61,14 +64,14 @@ func (p *Planner) Plan(ctx context.Context) (*Plan, error) {
 // register adds the typical schedules and the record of the scale. It returns the scatter that the model cannot see in those schedules.
 func (p *Planner) register(c *candidate) (scheduleSD float64, err error) {
 	var settings []prereg.Setting
-	if p.choosesSchedules() {
+	if p.choosesSchedules(c) {
 		var chosen *prereg.Typical
 		if chosen, scheduleSD = typical(c.costs, c.work, &c.protocol); chosen != nil {
 			chosen.Bias = c.shortBias
 			settings = append(settings, prereg.Setting{Path: "sweep.typical", Value: chosen})
 		}
 	}
-	if p.FindsKnees && c.scale.FullHitRate+c.scale.ServedHitRate > 0 {
+	if p.FindsKnees && p.mayScale() && c.scale.FullHitRate+c.scale.ServedHitRate > 0 {
 		settings = append(settings, prereg.Setting{Path: "scale", Value: c.scale})
 	}
 	return scheduleSD, p.set(c, settings...)
@@ -170,7 +173,7 @@ func roundUp(d time.Duration) string {
 func (p *Planner) warnings(c *candidate, plan *Plan) (list []string) {
 	warn := func(format string, args ...any) { list = append(list, fmt.Sprintf(format, args...)) }
 	arms, sweep := p.arms(), c.protocol.Sweep
-	if ratio := p.served(c).ratio; plan.Detectable != nil && arms[0].Cache.Reuses != arms[1].Cache.Reuses && max(ratio, 1/ratio) < *plan.Detectable {
+	if ratio := c.scale.ServedRatio; plan.Detectable != nil && arms[0].Cache.Reuses != arms[1].Cache.Reuses && max(ratio, 1/ratio) < *plan.Detectable {
 		warn("The reuse in this slice can give an effect of about %s at most, and the run can detect only %s. A larger budget, or a trace with more reuse, would help.",
 			percent(max(ratio, 1/ratio)-1), percent(*plan.Detectable-1))
 	}

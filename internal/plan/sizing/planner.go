@@ -111,9 +111,11 @@ func (p *Planner) unsteadiest() (scatter, lagMs float64) {
 func (p *Planner) searches() bool { return p.Protocol.Sweep.Confirm != nil }
 
 // choosesSchedules reports whether the pilot registers typical schedules, and with them its model's bias.
-func (p *Planner) choosesSchedules() bool {
+// On a very short point a handful of requests decide the knee, and a queue cannot tell which.
+func (p *Planner) choosesSchedules(c *candidate) bool {
+	const fewestRequests = 150
 	arrivals := p.Protocol.Workload.Arrivals
-	return p.searches() && !p.Doc.States("sweep.typical") && (arrivals == "poisson" || arrivals == "gamma")
+	return p.searches() && c.work.Len() >= fewestRequests && !p.Doc.States("sweep.typical") && (arrivals == "poisson" || arrivals == "gamma")
 }
 
 // set applies settings, in place of any earlier ones for the same keys. It leaves out those that the author stated.
@@ -320,7 +322,7 @@ func (p *Planner) longPoints(c *candidate, d design) []prereg.Setting {
 	}
 	n := c.work.Len()
 	confirm := prereg.Confirm{Repeats: longRepeats(n), Points: 3}
-	if d.noConfirm || judge.ReadsHigh(c.shortBias) && p.choosesSchedules() {
+	if d.noConfirm || judge.ReadsHigh(c.shortBias) && p.choosesSchedules(c) {
 		confirm = prereg.Confirm{Points: 1}
 	} else if d.shortConfirm {
 		confirm = prereg.Confirm{Repeats: min(longRepeats(n), 6), Points: 1}

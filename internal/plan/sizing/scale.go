@@ -18,37 +18,41 @@ import (
 // referenceRequests bounds the part of a very long trace that stands for all of it.
 const referenceRequests = 50_000
 
-// reuse is what a workload's hits come to.
-type reuse struct {
-	// hitRate is that of the arm that reuses most, and ratio the knee ratio that the arms' hits alone would give: of several, the farthest from 1.
-	hitRate, ratio float64
-}
-
-// reuseOf sets each arm's hits against the baseline's on the same timings, so that equal caches give exactly 1.
-func reuseOf(w *loadgen.Workload, hits [][]int, caches []Cache, arms []Profile) reuse {
+// hitRateOf is that of the arm that reuses most.
+func hitRateOf(w *loadgen.Workload, hits [][]int) (rate float64) {
 	prompt, _ := MeanTokens(w)
-	var r reuse
-	farthest := 0.0
-	for i := range arms {
-		total, logRatio := 0, 0.0
-		for _, n := range hits[i] {
+	for _, arm := range hits {
+		total := 0
+		for _, n := range arm {
 			total += n
 		}
-		r.hitRate = max(r.hitRate, float64(total)/float64(w.Len())/prompt)
-		if i == 0 {
+		rate = max(rate, float64(total)/float64(w.Len())/prompt)
+	}
+	return rate
+}
+
+// ratioFromHits is the knee ratio that the arms' hits alone would give: of several, the farthest from 1. It depends on
+// which prompts hit, and not only on how many. Two arms are played on the same timings, so that equal caches give exactly 1.
+func (p *Planner) ratioFromHits(c *candidate, blockTokens int) float64 {
+	const leastDraws, mostDraws = 20, 400
+	hits, arms, farthest := hitsOf(c.work, blockTokens, c.caches), p.arms(), 0.0
+	draws := min(max(mostRequestsPlayed/c.work.Len(), leastDraws), mostDraws)
+	for i := 1; i < len(arms); i++ {
+		if slices.Equal(hits[0], hits[i]) {
 			continue
 		}
-		for _, timed := range []int{0, i} {
-			first, _ := workMs(arms[timed].costs(w, hits[0], caches[timed]))
-			second, _ := workMs(arms[timed].costs(w, hits[i], caches[timed]))
-			logRatio += math.Log(first/second) / 2
+		first, second := arms[i].costs(c.work, hits[0], c.caches[i]), arms[i].costs(c.work, hits[i], c.caches[i])
+		logRatio := meanLogKnee(second, c.work, &c.protocol, draws) - meanLogKnee(first, c.work, &c.protocol, draws)
+		if math.IsInf(logRatio, 0) || math.IsNaN(logRatio) { // no rate would pass, so their top rates stand in
+			a, _ := workMs(first)
+			b, _ := workMs(second)
+			logRatio = math.Log(a / b)
 		}
 		if math.Abs(logRatio) > math.Abs(farthest) {
 			farthest = logRatio
 		}
 	}
-	r.ratio = math.Exp(farthest)
-	return r
+	return math.Exp(farthest)
 }
 
 func hitsOf(w *loadgen.Workload, blockTokens int, caches []Cache) (hits [][]int) {
@@ -87,13 +91,26 @@ func (p *Planner) fullLength(ctx context.Context, requests int) (*loadgen.Worklo
 	return slice.Workload(spec, 0, p.TokenIDs)
 }
 
-func (p *Planner) reference(ctx context.Context, c *candidate) (reuse, error) {
-	w, err := p.fullLength(ctx, referenceRequests)
-	if err != nil {
-		return reuse{}, err
+// reference is the whole trace at full length, in the real caches.
+func (p *Planner) reference(ctx context.Context, c *candidate) (full *candidate, err error) {
+	full = &candidate{protocol: c.protocol, caches: p.fullCaches(c)}
+	if full.work, err = p.fullLength(ctx, referenceRequests); err == nil && c.promptScale != 1 {
+		full.protocol.SLO.TTFT, full.protocol.SLO.E2E = ttftLimit(full, p.arms()), 0
 	}
-	caches := p.fullCaches(c)
-	return reuseOf(w, hitsOf(w, p.traceBlockTokens(), caches), caches, p.arms()), nil
+	return full, err
+}
+
+// recordScale sets what the final design keeps of the reference.
+func (p *Planner) recordScale(ctx context.Context, c *candidate) error {
+	full, err := p.reference(ctx, c)
+	if err != nil {
+		return err
+	}
+	c.scale = prereg.Scale{
+		Prompts: c.promptScale, FullHitRate: rounded(hitRateOf(full.work, hitsOf(full.work, p.traceBlockTokens(), full.caches)), 3), ServedHitRate: rounded(servedHitRate(c), 3),
+		FullRatio: rounded(p.ratioFromHits(full, p.traceBlockTokens()), 4), ServedRatio: rounded(p.ratioFromHits(c, c.protocol.Workload.BlockTokens), 4),
+	}
+	return nil
 }
 
 // shrinkCaches shrinks each pool that the harness sets, as far as the longest request allows.
@@ -127,27 +144,26 @@ func (p *Planner) mayThin() bool {
 	})
 }
 
-func (p *Planner) served(c *candidate) reuse {
-	return reuseOf(c.work, hitsOf(c.work, c.protocol.Workload.BlockTokens, c.caches), c.caches, p.arms())
+func servedHitRate(c *candidate) float64 {
+	return hitRateOf(c.work, hitsOf(c.work, c.protocol.Workload.BlockTokens, c.caches))
 }
 
 // closeTo reports whether a hit rate is as near to the reference's as is worth seeking.
-func (r reuse) closeTo(full reuse) bool {
-	return math.Abs(r.hitRate-full.hitRate) <= 0.003+0.02*full.hitRate
-}
+func closeTo(rate, full float64) bool { return math.Abs(rate-full) <= 0.003+0.02*full }
 
 // matchReuse returns the design's candidate whose hit rate is nearest to the reference's. The head of a trace
 // begins cold, so it can have too little reuse: whole conversations have more. Too much is thinned.
 func (p *Planner) matchReuse(ctx context.Context, d design, best *candidate) (*candidate, error) {
-	full, err := p.reference(ctx, best)
+	whole, err := p.reference(ctx, best)
 	if err != nil {
 		return nil, err
 	}
-	off := func(c *candidate) float64 { return math.Abs(p.served(c).hitRate - full.hitRate) }
+	full := hitRateOf(whole.work, hitsOf(whole.work, p.traceBlockTokens(), whole.caches))
+	off := func(c *candidate) float64 { return math.Abs(servedHitRate(c) - full) }
 	if err := p.thin(ctx, best, full); err != nil {
 		return nil, err
 	}
-	if r := p.served(best); !r.closeTo(full) && r.hitRate < full.hitRate && !p.Doc.States("workload.sample") {
+	if r := servedHitRate(best); !closeTo(r, full) && r < full && !p.Doc.States("workload.sample") {
 		// A trace that has no conversations, or has longer ones than fit, stays as it is.
 		if other, err := p.prepare(ctx, d, trace.SampleConversations); err == nil && other.promptScale == best.promptScale {
 			if err := p.thin(ctx, other, full); err != nil {
@@ -157,18 +173,13 @@ func (p *Planner) matchReuse(ctx context.Context, d design, best *candidate) (*c
 			}
 		}
 	}
-	served := p.served(best)
-	best.scale = prereg.Scale{
-		Prompts: best.promptScale, FullHitRate: rounded(full.hitRate, 3), ServedHitRate: rounded(served.hitRate, 3),
-		FullRatio: rounded(full.ratio, 4), ServedRatio: rounded(served.ratio, 4),
-	}
 	return best, nil
 }
 
 // thin gives a candidate that hits too often the reuse of the cache in which it hits as the reference does.
-func (p *Planner) thin(ctx context.Context, c *candidate, full reuse) error {
-	now := p.served(c)
-	if !p.mayThin() || now.closeTo(full) || now.hitRate < full.hitRate {
+func (p *Planner) thin(ctx context.Context, c *candidate, full float64) error {
+	now := servedHitRate(c)
+	if !p.mayThin() || closeTo(now, full) || now < full {
 		return nil
 	}
 	spec, trial := c.protocol.Workload, *c
@@ -177,14 +188,14 @@ func (p *Planner) thin(ctx context.Context, c *candidate, full reuse) error {
 		return err
 	}
 	prompt, _ := MeanTokens(c.work)
-	bestTokens, bestOff := 0, now.hitRate-full.hitRate
+	bestTokens, bestOff := 0, now-full
 	for lo, hi := 1.0, float64(slice.Len())*prompt/float64(spec.BlockTokens); hi/lo > 1.01 && hi-lo > 1; {
 		blocks := math.Sqrt(lo * hi)
 		spec.ReuseCacheTokens = int(blocks) * slice.BlockTokens()
 		if trial.work, err = slice.Workload(spec, c.limitTokens, p.TokenIDs); err != nil {
 			return err
 		}
-		over := p.served(&trial).hitRate - full.hitRate
+		over := servedHitRate(&trial) - full
 		if math.Abs(over) < bestOff {
 			bestTokens, bestOff = spec.ReuseCacheTokens, math.Abs(over)
 		}

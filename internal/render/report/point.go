@@ -93,29 +93,6 @@ func offered(p rows.Point) string {
 	return figure(&p.OfferedQPS)
 }
 
-func pointsOf(arm string, points []rows.Point, rehearsal bool) section {
-	s := section{
-		title: Label(rehearsal) + "Points of " + arm, source: rows.PointsFile + ": offered_qps, achieved_qps, ok, ttft_ms, send_lag_ms, read_lag_ms, cache.hit_rate, result",
-		head: []string{"pair", "offered/s", "achieved/s", "ok", "TTFT p50 ms", "p95 ms", "send lag p99 ms", "read lag p99 ms", "hit rate", "result", "note"},
-	}
-	points = slices.Clone(points)
-	slices.SortStableFunc(points, func(a, b rows.Point) int {
-		if a.Pair != b.Pair {
-			return a.Pair - b.Pair
-		}
-		return cmp.Compare(a.OfferedQPS, b.OfferedQPS)
-	})
-	for _, p := range points {
-		if p.Arm == arm {
-			s.cells = append(s.cells, []string{
-				fmt.Sprint(p.Pair), offered(p), figure(cmp.Or(p.SaturatedQPS, p.AchievedQPS)), fmt.Sprintf("%d/%d", p.OK, p.Observed.Planned),
-				figure(p.TTFTMs.P50), figure(p.TTFTMs.P95), figure(p.SendLagMs.P99), figure(p.ReadLagMs.P99), percent(p.Cache.HitRate), p.Result, why(p),
-			})
-		}
-	}
-	return s
-}
-
 // Point renders one point that stands by itself.
 func Point(p rows.Point) string {
 	latency := section{head: []string{"ms", "p50", "p95", "p99"}}
