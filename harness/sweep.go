@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/bits"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,9 +45,10 @@ func (r *runner) sweep(ctx context.Context) error {
 	}
 }
 
-// tellProvisional gives a capacity's figure so far. Arms that are compared get none, so that nobody stops on a lead that they like.
+// tellProvisional gives a capacity's figure so far, after 1, 2, 4 and 8 pairs and so on.
+// Arms that are compared get none, so that nobody stops on a lead that they like.
 func (r *runner) tellProvisional(next judge.Step) {
-	if len(r.public.Arms) > 1 || next.Pairs == 0 || next.Pair == 1 {
+	if len(r.public.Arms) > 1 || next.Pairs == 0 || bits.OnesCount(uint(next.Pair-1)) != 1 {
 		return
 	}
 	if knee := judge.Provisional(&r.public, r.journal.Run()); knee != nil {

@@ -64,3 +64,17 @@ func TestTheFirstStageFixesTheLengthAndTheLeastWidth(t *testing.T) {
 	later.stage = s.stage
 	near(t, "2.5706 x 0.032863 / sqrt 20", math.Log(*later.estimate(p, 0, 1).Hi), 0.018890, 5e-6)
 }
+
+func TestAKneeThatMovesDuringTheRunIsFlagged(t *testing.T) {
+	for want, cases := range map[bool][][]float64{
+		true:  {{0, -0.06, -0.1, -0.16, -0.2, -0.24}},
+		false: {{0, -0.01, -0.02, -0.03, -0.04, -0.05}, {0.1, -0.1, 0.1, -0.1, -0.2, 0}, {0, -0.2, -0.4}, {0, 0, 0, 0}},
+	} {
+		for _, logs := range cases {
+			p, s := withKnees(logs)
+			if got, values := kneeDrifted(facts{protocol: p}, s); got != want {
+				t.Errorf("%v: raised is %v, with %v", logs, got, values)
+			}
+		}
+	}
+}

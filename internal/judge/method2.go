@@ -19,6 +19,7 @@ func method2() method {
 			{"idle_misses", idleMisses},
 			{"knee_too_short", kneeTooShort},
 			{"knee_unconfirmed", kneeUnconfirmed},
+			{"knee_drifted", kneeDrifted},
 			{"saturation_unknown", anyKnee(func(k knee) bool { return k.unsaturated && k.state == rows.KneeFound })},
 			{"scale_changes_reuse", scaleChangesReuse},
 			{"knee_from_errors", anyKnee(setByErrors)},

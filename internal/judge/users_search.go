@@ -17,6 +17,7 @@ func usersMethod() method {
 		flags: []kneeFlag{
 			{"stopped_without_knee", stoppedWithoutKnee},
 			{"tokens_differ", tokensDiffer},
+			{"knee_drifted", kneeDrifted},
 			{"knee_from_errors", anyKnee(setByErrors)},
 			{"warmup_unsettled", anyProbe(func(p rows.Probe) bool { return !p.Settled })},
 		},
