@@ -109,7 +109,7 @@ func printSizing(w io.Writer, s *harness.Sizing) {
 			assuming = fmt.Sprintf(", if an engine's speed varies by %g%% from boot to boot", 100*sizing.BootNoise)
 		}
 		fmt.Fprintf(w, "Expect an interval of about +-%.1f%%. It can detect an effect of about %.1f%%, four times in five%s.\n", 100**s.HalfWidth, 100*(*s.Detectable-1), assuming)
-	} else if p.Bench == prereg.BenchSweep && len(p.Arms) > 1 && !users {
+	} else if p.Bench == prereg.BenchSweep && len(p.Arms) == 2 && !users {
 		fmt.Fprintln(w, "What it can detect is not forecast: that takes three pairs, and a search that finds both knees.")
 	}
 	for _, note := range s.Notes {

@@ -64,6 +64,7 @@ func (d doubts) halfWidth(p *prereg.Protocol, sd float64) float64 {
 		}
 		return math.Hypot(half, z*missed)
 	}
+	z = min(z, distuv.UnitNormal.Quantile(0.975)) // further out in the tail, one term of the series says nothing
 	return half * (1 + pairSkew*pairSkew*max(z*z*z*z+2*z*z-3, 0)/(18*pairs))
 }
 

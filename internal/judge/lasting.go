@@ -14,7 +14,8 @@ import (
 // lastingSweep is a sweep by the second method, as its points are replayed.
 type lastingSweep struct {
 	protocol *prereg.Protocol
-	probes   []rows.Probe
+	// boots holds each arm's first.
+	boots []rows.Boot
 	// pointRequests is the length of a point of the search.
 	pointRequests int
 	depths        *depths
@@ -28,16 +29,16 @@ type lastingSweep struct {
 
 func followLasting(p *prereg.Protocol, run rows.Run) progress {
 	l := &lastingSweep{
-		protocol: p, probes: make([]rows.Probe, len(p.Arms)), pointRequests: p.Workload.Requests * p.Workload.Repeats,
+		protocol: p, boots: make([]rows.Boot, len(p.Arms)), pointRequests: p.Workload.Requests * p.Workload.Repeats,
 		depths: newDepths(p), gain: fitGain(nil, 0), visits: make([][]*visit, len(p.Arms)), progress: newProgress(p),
 	}
 	if w := run.Workload(); w != nil {
 		l.pointRequests = max(w.PointRequests, 1)
 	}
-	for _, e := range slices.Backward(run.Events) { // each arm's first
+	for _, e := range slices.Backward(run.Events) {
 		if b := e.Boot; b != nil {
 			if arm := slices.IndexFunc(p.Arms, func(a prereg.Arm) bool { return a.Name == b.Arm }); arm >= 0 {
-				l.probes[arm] = b.Probe
+				l.boots[arm] = *b
 			}
 		}
 	}
@@ -56,7 +57,7 @@ func (l *lastingSweep) replay(byBoot map[[2]int][]*rows.Point) (done bool) {
 			l.before = arms[max(place-1, 0)]
 			points := byBoot[[2]int{pair, arm}]
 			v := newVisit(points)
-			v.top = l.depths.follow(arm, l.probes[arm], v.closed)
+			v.top = l.depths.follow(arm, l.boots[arm], v.closed)
 			var k knee
 			if len(p.Sweep.Ladder) > 0 {
 				k, s.next = l.climbAndCap(v, points)

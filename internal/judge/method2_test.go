@@ -174,3 +174,13 @@ func TestAnswersUnderWayHideABacklog(t *testing.T) {
 		near(t, limitedBy, heldBias([]knee{{state: rows.KneeFound, pass: point, limitedBy: limitedBy}}), want, 1e-9)
 	}
 }
+
+func TestAnEngineWithFewSlotsGetsAShallowLoop(t *testing.T) {
+	p := secondMethod()
+	p.Sweep.Timeout = time.Minute
+	for want, line := range map[int]rows.Serveline{8: {Slots: new(1)}, 16: {Slots: new(3)}, 64: {Slots: new(1), Servers: 2}} {
+		if got := newDepths(p).follow(0, rows.Boot{Serveline: line}, nil).depth; got != want {
+			t.Errorf("with %d slots on %d servers the depth is %d", *line.Slots, line.Servers, got)
+		}
+	}
+}

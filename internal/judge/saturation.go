@@ -103,11 +103,22 @@ type topRate struct {
 // known reports whether atLeast is the top rate, or a bound on it that was enough.
 func (t topRate) known() bool { return t.atLeast > 0 }
 
+// firstDepth is where an arm's search begins. An engine that serves one request at a time must not
+// time out, and one that has a few slots is full with a few times as many requests, which saves most of the ramp.
+func (d *depths) firstDepth(boot rows.Boot) int {
+	const forEachSlot = 8
+	most := min(d.patienceMs()/max(boot.Probe.IdleRequestMs, 1), UsualDepth)
+	if line := boot.Serveline; line.Slots != nil && line.Servers <= 1 {
+		most = min(most, float64(forEachSlot**line.Slots))
+	}
+	return 1 << (bits.Len(uint(max(most, leastDepth))) - 1)
+}
+
 // follow reads a boot's saturation points, none of which is void.
-func (d *depths) follow(arm int, probe rows.Probe, points []*rows.Point) topRate {
-	depth := d.deepest
-	if depth == 0 { // an engine that serves one request at a time must not time out
-		depth = 1 << (bits.Len(uint(min(max(d.patienceMs()/max(probe.IdleRequestMs, 1), leastDepth), UsualDepth))) - 1)
+func (d *depths) follow(arm int, boot rows.Boot, points []*rows.Point) topRate {
+	probe, depth := boot.Probe, d.deepest
+	if boot.Serveline.Slots != nil || depth == 0 {
+		depth = max(depth, d.firstDepth(boot))
 	}
 	var last *float64
 	lastDepth := 0

@@ -72,8 +72,11 @@ func (p *Planner) play(c *candidate, protocol prereg.Protocol, trial int) virtua
 	if protocol.Sweep.Typical == nil {
 		protocol.Seed += uint64(trial)
 	}
-	rig := virtual.Rig{Protocol: &protocol, Workload: c.work, Arms: make([]virtual.Model, len(protocol.Arms))}
+	rig := virtual.Rig{Protocol: &protocol, Workload: c.work, Arms: make([]virtual.Model, len(protocol.Arms)), Slots: map[int]*int{}}
 	for i, arm := range p.arms() {
+		if arm.Cache.Slots > 0 && !arm.Cache.Routed {
+			rig.Slots[i] = &arm.Cache.Slots
+		}
 		queue := virtual.Queue(c.costs[i])
 		rig.Arms[i] = func(requests []rows.Request, depth int, speed float64) {
 			if !protocol.Arms[i].Booted() {

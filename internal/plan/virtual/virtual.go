@@ -23,6 +23,8 @@ type Rig struct {
 	Protocol *prereg.Protocol
 	Workload *loadgen.Workload
 	Arms     []Model
+	// Slots holds, by arm, how many requests an engine says that it serves at once.
+	Slots map[int]*int
 	// Search, if set, stands in for judge.Next, so that another search can be set beside it.
 	Search func(*prereg.Protocol, rows.Run) (judge.Step, bool)
 }
@@ -50,7 +52,7 @@ func (r Rig) Sweep(speed func(boot int) float64) Outcome {
 	for i := range r.Arms { // the judge reads only an arm's first probe
 		arm := r.arm(i)
 		arms = append(arms, arm)
-		out.Run.Events = append(out.Run.Events, rows.Event{Boot: &rows.Boot{Arm: r.Protocol.Arms[i].Name, Probe: arm.probe()}})
+		out.Run.Events = append(out.Run.Events, rows.Event{Boot: &rows.Boot{Arm: r.Protocol.Arms[i].Name, Probe: arm.probe(), Serveline: rows.Serveline{Slots: r.Slots[i]}}})
 	}
 	var last judge.Step
 	schedules := map[[2]int]loadgen.Schedule{}
