@@ -27,15 +27,16 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/internal/workload/trace/**", "**/internal/judge/rules/figures/**", "!$test"]
+          files: ["**/internal/workload/trace/**", "**/internal/workload/messages/**", "**/internal/judge/rules/figures/**", "!$test"]
           list-mode: lax
           # The error classes and the escapers lie below everything.
           allow:
             - github.com/pairsweep/pairsweep/internal/fault
             - github.com/pairsweep/pairsweep/internal/plain
+            - github.com/pairsweep/pairsweep/internal/workload/messages
             - github.com/pairsweep/pairsweep/internal/workload/trace
           deny:
-            - {pkg: github.com/pairsweep/pairsweep/, desc: trace and figures are leaves}
+            - {pkg: github.com/pairsweep/pairsweep/, desc: "trace, messages and figures are leaves"}
         rows:
           files: ["${config-path}/rows/**", "!$test"]
           list-mode: lax
