@@ -86,9 +86,6 @@ func (e *Engine) boot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, own := e.arm.Env["CUDA_VISIBLE_DEVICES"]; e.options.CardUUID == "" && e.dialect.source != nil && (!own || e.arm.Image != "") {
-		e.options.say("%s is given no CUDA card, since the protocol has no gates.gpu", e.dialect.name)
-	}
 	if err := e.start(ctx, model); err != nil {
 		return err
 	}

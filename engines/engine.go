@@ -85,9 +85,12 @@ func (o Options) say(format string, args ...any) {
 }
 
 // byteProgress reports the bytes of a step that has several files.
-func (o Options) byteProgress(step string) weights.Progress {
+func (o Options) byteProgress(step string) weights.Progress { return o.byteProgressAfter(0, step) }
+
+// byteProgressAfter says nothing of a step that ends within the quiet time.
+func (o Options) byteProgressAfter(quiet time.Duration, step string) weights.Progress {
 	files := map[string][2]int64{}
-	var said time.Time
+	said := time.Now().Add(quiet - progressEvery)
 	return func(file string, done, total int64) {
 		if files[file] = [2]int64{done, total}; time.Since(said) < progressEvery || total < 1<<20 {
 			return

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"time"
 
 	"github.com/pairsweep/pairsweep/engines/internal/host"
 	"github.com/pairsweep/pairsweep/internal/fault"
@@ -85,10 +86,12 @@ func Prepare(ctx context.Context, arm prereg.Arm, o Options) (pins prereg.Pins, 
 		pins.ManifestDigest, err = e.dialect.digest(ctx, e)
 		return pins, e.explain(err)
 	}
+	if _, own := arm.Env["CUDA_VISIBLE_DEVICES"]; o.CardUUID == "" && d.source != nil && (!own || arm.Image != "") {
+		o.say("%s is given no CUDA card, since the protocol has no gates.gpu", d.name)
+	}
 	model, image, err := d.fetchImageAndModel(ctx, arm, o)
 	if err == nil && model.pins != nil {
-		o.say("hashing %s", arm.Model)
-		pins, err = model.pins(ctx, o.byteProgress("hashing "+arm.Model))
+		pins, err = model.pins(ctx, o.byteProgressAfter(time.Second, "hashing "+arm.Model))
 	}
 	pins.ImageDigest = image.Digest
 	return pins, fault.BadInput.Wrap(err)

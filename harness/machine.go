@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/pairsweep/pairsweep/engines"
 	"github.com/pairsweep/pairsweep/gates"
@@ -32,6 +33,8 @@ type machine struct {
 	// piloting has each boot watched whole, and warnings are what was seen.
 	piloting bool
 	warnings []string
+	// said is the lines that prepareArm has passed on.
+	said sync.Map
 }
 
 // openMachine returns a machine whose host the caller must close. w is what a point will send.
@@ -144,7 +147,7 @@ func (m *machine) admit(ctx context.Context, runtimes []rows.Gate, contextTokens
 	}
 	var found []prereg.Pins
 	for _, arm := range m.prepared.protocol.Arms {
-		pins, err := engines.Prepare(ctx, arm, m.options(contextTokens, nil))
+		pins, err := m.prepareArm(ctx, arm, contextTokens)
 		if err != nil {
 			return nil, err
 		}
@@ -154,6 +157,17 @@ func (m *machine) admit(ctx context.Context, runtimes []rows.Gate, contextTokens
 		found = append(found, pins)
 	}
 	return found, nil
+}
+
+// prepareArm is engines.Prepare, less the lines that it has already given for this arm or another.
+func (m *machine) prepareArm(ctx context.Context, arm prereg.Arm, contextTokens int) (prereg.Pins, error) {
+	o := m.options(contextTokens, nil)
+	o.Progress = func(line string) {
+		if _, said := m.said.LoadOrStore(line, true); !said {
+			m.prepared.env.say(line)
+		}
+	}
+	return engines.Prepare(ctx, arm, o)
 }
 
 func (m *machine) fits(ctx context.Context, arm prereg.Arm, contextTokens int) []rows.Gate {

@@ -32,7 +32,7 @@ func (p *pilot) confirmPins(ctx context.Context, i int, pins prereg.Pins, contex
 	if reflect.DeepEqual(arm.Pins, prereg.Pins{}) {
 		return pins, nil
 	}
-	found, err := engines.Prepare(ctx, arm, p.machine.options(contextTokens, nil))
+	found, err := p.machine.prepareArm(ctx, arm, contextTokens)
 	if err != nil {
 		return pins, err
 	}
