@@ -62,7 +62,7 @@ func pairsNeeded(ctx context.Context, o CheckOptions, p prereg.Protocol) (*Neede
 	}
 	c := earlier.Certificate
 	if c.KneeRatio == nil || c.KneeRatio.Lo == nil {
-		return nil, fault.BadInput.Errorf("%s has no interval, so it says nothing of the scatter", o.Like)
+		return nil, fault.BadInput.Errorf("%s has no interval of a ratio, so it says nothing of the scatter: give --like a finished run of two arms and three pairs or more", o.Like)
 	}
 	n := &Needed{Precision: o.Precision, RunID: c.RunID, FromPairs: c.KneeRatio.Pairs, LogSD: *c.KneeRatio.LogSD, Rehearsal: c.Rehearsal}
 	if pairs, ok := sizing.PairsFor(o.Precision, n.LogSD, p); ok {

@@ -20,7 +20,7 @@ func (r *runner) supersede() error {
 	if !ok || !slices.ContainsFunc(run.Standing().Boots(), func(b rows.Boot) bool { return b.Pair == step.Pair }) {
 		return nil
 	}
-	r.tell(fmt.Sprintf("pair %d was cut short, and is done again whole", step.Pair))
+	r.tell(fmt.Sprintf("%s %d was cut short, and is done again whole", r.round(), step.Pair))
 	return r.journal.Event(rows.Event{Superseded: &rows.Superseded{Pair: step.Pair}})
 }
 
@@ -28,17 +28,21 @@ func (r *runner) supersede() error {
 // If the pair may not be done again, it returns the error that halts the run.
 func (r *runner) redo(ctx context.Context, step judge.Step) error {
 	stuck := step.Stuck
-	cause := fmt.Sprintf("in pair %d a point of %s was void %d times running (%s)",
-		step.Pair, r.public.Arms[step.Arm].Name, r.public.Sweep.VoidRepeats+1, wording.Void(stuck.Void))
+	cause := fmt.Sprintf("in %s %d a point of %s was void %d times running (%s)",
+		r.round(), step.Pair, r.public.Arms[step.Arm].Name, r.public.Sweep.VoidRepeats+1, wording.Void(stuck.Void))
 	if !stuck.Redo {
 		if stuck.Redone > 0 {
-			cause += fmt.Sprintf(", in each of %d attempts at the pair", stuck.Redone+1)
+			cause += fmt.Sprintf(", in each of %d attempts at the %s", stuck.Redone+1, r.round())
 		}
-		return fmt.Errorf("%s, so there can be no ratio. %s", cause, remedy(stuck.Void))
+		answer := "ratio"
+		if len(r.public.Arms) == 1 {
+			answer = "knee"
+		}
+		return fmt.Errorf("%s, so there can be no %s. %s", cause, answer, remedy(stuck.Void))
 	}
 	rest := r.public.Sweep.Timeout / 2 * time.Duration(stuck.Redone+1)
-	r.tell(fmt.Sprintf("%s, so the pair is done again on the same schedule, in %s", cause, rest))
-	r.status.doing("waiting to do the pair again")
+	r.tell(fmt.Sprintf("%s, so the %s is done again on the same schedule, in %s", cause, r.round(), rest))
+	r.status.doing("waiting to do the " + r.round() + " again")
 	if err := r.journal.Event(rows.Event{Superseded: &rows.Superseded{Pair: step.Pair, Void: &stuck.Void}}); err != nil {
 		return err
 	}

@@ -189,9 +189,9 @@ func (r *runner) preflight(ctx context.Context) (ready readiness, err error) {
 	case r.work.Len() < r.prepared.load.fewestRequests():
 		return ready, r.prepared.doc.Errorf("workload.requests", "the slice gives %d requests and a point needs %d: use a longer trace, or set repeats", r.work.Len(), r.prepared.load.fewestRequests())
 	case earlier != nil && earlier.Route != ready.workload.Route:
-		return ready, fault.Refused.Errorf("the engines now there take another route than the run began on: they are not the same engines")
+		return ready, fault.Refused.Errorf("the engines now there take another route than the run began on: they are not the same engines. Put the earlier ones back, or start a new run with another --out")
 	case earlier != nil && earlier.Form != ready.workload.Form:
-		return ready, fault.Refused.Errorf("the run sent %s and the engines now there take %s: they are not the same engines", earlier.Form, ready.workload.Form)
+		return ready, fault.Refused.Errorf("the run sent %s and the engines now there take %s: they are not the same engines. Put the earlier ones back, or start a new run with another --out", earlier.Form, ready.workload.Form)
 	}
 	return ready, nil
 }

@@ -13,7 +13,9 @@ import (
 type Status struct {
 	Rehearsal   bool
 	Pair, Pairs int
-	Arm         string
+	// Arm is the one under way, of so many Arms.
+	Arm  string
+	Arms int
 	// Doing names the step under way, such as "booting" or "rung 3 at 4.25/s". It is empty once the run has ended.
 	Doing string
 	// Done of the point's Planned requests have ended. Both are 0 between points.

@@ -17,6 +17,7 @@ import (
 	"github.com/pairsweep/pairsweep/internal/client/memory"
 	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/render/report"
+	"github.com/pairsweep/pairsweep/internal/render/wording"
 	"github.com/pairsweep/pairsweep/internal/retry"
 	"github.com/pairsweep/pairsweep/internal/version"
 	"github.com/pairsweep/pairsweep/rows"
@@ -45,6 +46,8 @@ func (r *runner) sweep(ctx context.Context) error {
 	}
 }
 
+func (r *runner) round() string { return wording.Round(len(r.public.Arms)) }
+
 // tellProvisional gives a capacity's figure so far, after 1, 2, 4 and 8 pairs and so on.
 // Arms that are compared get none, so that nobody stops on a lead that they like.
 func (r *runner) tellProvisional(next judge.Step) {
@@ -60,7 +63,7 @@ func (r *runner) tellProvisional(next judge.Step) {
 func (r *runner) onBoot(ctx context.Context, pair, pairs, index int) (err error) {
 	arm := r.prepared.protocol.Arms[index]
 	r.bootSeq = len(r.journal.Run().Boots()) + 1
-	r.tell(fmt.Sprintf("pair %d of %d: %s", pair, pairs, arm.Name))
+	r.tell(fmt.Sprintf("%s %d of %d: %s", r.round(), pair, pairs, arm.Name))
 	toCome := len(r.prepared.protocol.Arms) * (pairs - pair + 1)
 	booted := map[string]bool{arm.Name: true}
 	for _, b := range r.journal.Run().Standing().Boots() {
@@ -68,7 +71,7 @@ func (r *runner) onBoot(ctx context.Context, pair, pairs, index int) (err error)
 			booted[b.Arm], toCome = true, toCome-1
 		}
 	}
-	r.status.boot(Status{Rehearsal: r.rehearsal.Load(), Pair: pair, Pairs: pairs, Arm: arm.Name, Doing: "booting"}, toCome)
+	r.status.boot(Status{Rehearsal: r.rehearsal.Load(), Pair: pair, Pairs: pairs, Arms: len(r.public.Arms), Arm: arm.Name, Doing: "booting"}, toCome)
 	log, err := os.OpenFile(filepath.Join(r.journal.PrivateDir(), fmt.Sprintf("boot-%d-%s.log", r.bootSeq, arm.Name)), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
@@ -157,7 +160,7 @@ func (r *runner) store(ctx context.Context, e *liveEngine, point rows.Point, o *
 	if point, err = r.journal.Point(point, o.Requests, o.samples); err != nil {
 		return false, err
 	}
-	r.tell(report.PointLine(point))
+	r.tell(report.PointLine(point, len(r.public.Arms)))
 	for _, outcome := range slices.Sorted(maps.Keys(o.Errors)) {
 		r.tell(fmt.Sprintf("  first %s: %v", outcome, o.Errors[outcome]))
 	}

@@ -110,11 +110,11 @@ func calibrationTable(r calibrate.Result) string {
 	}
 	switch {
 	case r.HighestQPS == nil:
-		s.Note = "This machine did not offer even the lowest rate honestly: close what else is running."
+		s.Note = "This machine did not send even the lowest rate on time: close what else is running."
 	case r.Limit == "client":
-		s.Note = fmt.Sprintf("The highest rate that was offered honestly is %g requests/s. For more, use shards.", *r.HighestQPS)
+		s.Note = fmt.Sprintf("The highest rate that was sent on time is %g requests/s. For more, use shards.", *r.HighestQPS)
 	default:
-		s.Note = fmt.Sprintf("At least %g requests/s can be offered honestly: the %s ended before the client did.", *r.HighestQPS, r.Limit)
+		s.Note = fmt.Sprintf("At least %g requests/s can be sent on time: the %s ended before the client did.", *r.HighestQPS, r.Limit)
 	}
 	return s.String()
 }

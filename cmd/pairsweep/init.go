@@ -27,7 +27,7 @@ Templates:
   hit-price       how much of the engine's time does a cache hit save?
   hit-rate        is the engine's hit rate what the oracle predicts?
   shared-prompt   how much does each server take from its cache behind one prompt?
-  a-a             do two equal arms read as equal on this rig?`,
+  a-a             do two equal arms read as equal on this machine?`,
 		Example: `  pairsweep init sprint53 > p.yaml
   pairsweep init sprint53 --url http://localhost:8000 > running.yaml
   pairsweep init sprint53 --model Qwen/Qwen2.5-1.5B-Instruct > booted.yaml

@@ -29,8 +29,8 @@ func newLoadCmd() *cobra.Command {
 		Use:   "load --url URL --trace TRACE --qps RATE",
 		Short: "Send a trace once to a running engine, at one rate",
 		Long: `Send a slice of a trace once to a running engine. The engine's kind, model and
-context are detected, and the prompts are salted afresh, so a second load finds
-nothing of the first in the cache.`,
+context are detected, and the prompts get a new prefix each time, so a second load
+finds nothing of the first in the cache.`,
 		Example: "  pairsweep load --url http://localhost:8000 --trace builtin:synthetic --qps 4 --requests 50 --block-tokens 16",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/pairsweep/pairsweep/internal/plain"
 	"github.com/pairsweep/pairsweep/internal/plan/sizing"
 	"github.com/pairsweep/pairsweep/internal/render/report"
+	"github.com/pairsweep/pairsweep/internal/render/wording"
 	"github.com/pairsweep/pairsweep/prereg"
 )
 
@@ -100,7 +101,8 @@ func printSizing(w io.Writer, s *harness.Sizing) {
 	if p.Workload.BlockTokens > 0 {
 		point += fmt.Sprintf(" at %d tokens a block", p.Workload.BlockTokens)
 	}
-	fmt.Fprintf(w, "%s%s: %d pairs; %s; TTFT p%g within %s.\n", report.Label(s.Rehearsal), plain.Line(s.Document.Path), p.Sweep.Pairs, point, p.SLO.Percentile, p.SLO.TTFT)
+	fmt.Fprintf(w, "%s%s: %d %ss; %s; TTFT p%g within %s.\n",
+		report.Label(s.Rehearsal), plain.Line(s.Document.Path), p.Sweep.Pairs, wording.Round(len(p.Arms)), point, p.SLO.Percentile, p.SLO.TTFT)
 	fmt.Fprintf(w, "The run will take about %s for some %d points. The budget is %s, of which the pilot used %s.\n",
 		report.Duration(s.Expected), s.Points, report.Duration(s.Budget), report.Duration(s.Spent))
 	if s.Detectable != nil {
@@ -118,11 +120,11 @@ func printSizing(w io.Writer, s *harness.Sizing) {
 	switch {
 	case users || len(p.Arms) != 2:
 	case s.Predicted == nil:
-		fmt.Fprintln(w, "The oracle has no model of this engine's cache, and predicts no effect size.")
+		fmt.Fprintln(w, "The effect of cache hits is not predicted: pairsweep has no model of this engine's cache.")
 	case *s.Predicted == 1:
 		fmt.Fprintln(w, "The arms will hit alike, so hits predict no effect.")
 	default:
-		fmt.Fprintf(w, "The oracle's hits alone predict an effect of %+.1f%%.\n", 100*(*s.Predicted-1))
+		fmt.Fprintf(w, "Cache hits alone predict an effect of %+.1f%%.\n", 100*(*s.Predicted-1))
 	}
 	printWarnings(w, s)
 }

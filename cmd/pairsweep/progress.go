@@ -15,6 +15,7 @@ import (
 	"github.com/pairsweep/pairsweep/harness"
 	"github.com/pairsweep/pairsweep/internal/plain"
 	"github.com/pairsweep/pairsweep/internal/render/report"
+	"github.com/pairsweep/pairsweep/internal/render/wording"
 )
 
 // display is all that is shown on standard error but the error itself. Lines
@@ -79,7 +80,7 @@ func statusLine(s harness.Status) string {
 	}
 	var parts []string
 	if s.Pair > 0 {
-		parts = append(parts, fmt.Sprintf("pair %d/%d %s", s.Pair, s.Pairs, s.Arm))
+		parts = append(parts, fmt.Sprintf("%s %d/%d %s", wording.Round(s.Arms), s.Pair, s.Pairs, s.Arm))
 	}
 	if parts = append(parts, s.Doing); s.Planned > 0 {
 		parts = append(parts, fmt.Sprintf("%d/%d", s.Done, s.Planned))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pairsweep/pairsweep/internal/render/wording"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
@@ -155,10 +156,4 @@ func counted(n int, thing string) string {
 	return fmt.Sprintf("%d %ss", n, thing)
 }
 
-// roundName is what one boot of every arm is called.
-func roundName(c rows.Certificate) string {
-	if len(c.Arms) == 2 {
-		return "pair"
-	}
-	return "round"
-}
+func roundName(c rows.Certificate) string { return wording.Round(len(c.Arms)) }

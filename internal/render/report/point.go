@@ -29,9 +29,9 @@ func why(p rows.Point) string {
 	case !p.SLOMet && p.Misses > 0:
 		reasons = append(reasons, fmt.Sprintf("%d of %d missed the SLO", p.Misses, p.Scored))
 	case p.Stationary != nil && !*p.Stationary:
-		reasons = append(reasons, fmt.Sprintf("wait grows %.3f s/s", *p.TTFTSlope))
+		reasons = append(reasons, fmt.Sprintf("the wait grows by %.3f s each second", *p.TTFTSlope))
 	case p.Stationary == nil && len(p.Observed.Faults) == 0 && p.Users == 0:
-		reasons = append(reasons, "too few answers to judge the trend")
+		reasons = append(reasons, "too few answers to tell whether the wait grows")
 	}
 	if p.Run != nil && p.Run.EarlyStops > 0 {
 		reasons = append(reasons, fmt.Sprintf("%d answers stopped early", p.Run.EarlyStops))
@@ -59,21 +59,22 @@ func why(p rows.Point) string {
 	return strings.Join(reasons, "; ")
 }
 
-// PointLine says how a point of a run went, for progress.
-func PointLine(p rows.Point) string {
-	line := fmt.Sprintf("pair %d %s at %s/s: %s, TTFT p95 %s ms, hit rate %s",
-		p.Pair, p.Arm, figure(&p.OfferedQPS), p.Result, figure(p.TTFTMs.P95), percent(p.Cache.HitRate))
+// PointLine says how a point of a run of so many arms went, for progress.
+func PointLine(p rows.Point, arms int) string {
+	where := fmt.Sprintf("%s %d %s", wording.Round(arms), p.Pair, p.Arm)
+	line := fmt.Sprintf("%s at %s/s: %s, TTFT p95 %s ms, hit rate %s",
+		where, figure(&p.OfferedQPS), p.Result, figure(p.TTFTMs.P95), percent(p.Cache.HitRate))
 	if c := p.Observed.Cell; c != nil && p.Run != nil {
 		line = fmt.Sprintf("%s, %s, %d at once, run %s: %s, TTFT p50 %s ms, %s tokens/s, hit rate %s",
 			p.Arm, c.Shape, c.Level, runName(*c), p.Result, figure(p.TTFTMs.P50), figure(p.Run.TokensPerS), percent(p.Cache.HitRate))
 	}
 	if c := p.Conversations; c != nil {
-		line = fmt.Sprintf("pair %d %s with %d users: %s, TTFT p95 %s ms, %s turns/s, hit rate %s",
-			p.Pair, p.Arm, p.Users, p.Result, figure(p.TTFTMs.P95), figure(p.AchievedQPS), percent(c.HitRate))
+		line = fmt.Sprintf("%s with %d users: %s, TTFT p95 %s ms, %s turns/s, hit rate %s",
+			where, p.Users, p.Result, figure(p.TTFTMs.P95), figure(p.AchievedQPS), percent(c.HitRate))
 	}
 	switch p.Observed.Purpose {
 	case rows.PurposeSaturation:
-		line = fmt.Sprintf("pair %d %s with %d requests open: %s, top rate %s/s", p.Pair, p.Arm, p.Observed.Concurrency, p.Result, figure(p.SaturatedQPS))
+		line = fmt.Sprintf("%s with %d requests open: %s, top rate %s/s", where, p.Observed.Concurrency, p.Result, figure(p.SaturatedQPS))
 	case rows.PurposeConfirmation:
 		line += fmt.Sprintf(", on a long point of %d requests", p.Observed.Planned)
 	}
@@ -113,7 +114,7 @@ func Point(p rows.Point) string {
 		reconciliation += ": " + c.Why
 	}
 	rates := fmt.Sprintf("Requests/s: %s offered, %s achieved, %s within the SLO", figure(&p.OfferedQPS), figure(p.AchievedQPS), figure(p.GoodputQPS))
-	verdict := fmt.Sprintf("SLO met: %s. Stationary: %s. Result: %s", yesNo(&p.SLOMet), yesNo(p.Stationary), result)
+	verdict := fmt.Sprintf("SLO met: %s. Stationary (the wait does not grow): %s. Result: %s", yesNo(&p.SLOMet), yesNo(p.Stationary), result)
 	if u := p.Conversations; u != nil {
 		rates = fmt.Sprintf("%d users: %s turns/s, %s within the SLO, with a hit rate of %s, over %.1f s of scoring; %d waits were capped",
 			p.Users, figure(p.AchievedQPS), figure(p.GoodputQPS), percent(u.HitRate), u.ScoredS, u.ThinksCapped)
@@ -134,7 +135,7 @@ func Point(p rows.Point) string {
 // streamNotes are the sentences that only some points have.
 func streamNotes(p rows.Point) (notes []string) {
 	if r := p.StallResolutionMs; r != nil && *r >= 1 {
-		notes = append(notes, fmt.Sprintf("A stall may be up to %.0f ms longer than shown, where several tokens were read at once. A limit on stalls has each read as it comes.", *r))
+		notes = append(notes, fmt.Sprintf("A stall may be up to %.0f ms longer than shown, where several tokens were read at once. Set a limit on stalls to have each token timed as it comes.", *r))
 	}
 	if s := p.Speculation; s != nil {
 		notes = append(notes, fmt.Sprintf("Speculation: %d of %d drafted tokens were accepted (%s)", s.AcceptedTokens, s.DraftedTokens, percent(&s.Acceptance)))

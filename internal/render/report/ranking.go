@@ -19,9 +19,9 @@ func (f Folder) ranking() section {
 			"tokens/s", "tokens/s an answer", "$ a million tokens", "kWh a million tokens",
 		},
 	}
-	intervals := "A figure alone has no interval, which takes three rounds."
+	intervals := "There are no intervals, which take three rounds."
 	if slices.ContainsFunc(c.Comparisons, func(r rows.Comparison) bool { return r.Lo != nil }) {
-		intervals = fmt.Sprintf("Each has its own %s. Those against %s hold together, at that confidence for all of them at once.", f.interval(), baseline)
+		intervals = fmt.Sprintf("Each has its own %s. Those against %s are widened to hold all at once, at that confidence.", f.interval(), baseline)
 	} else if len(c.Comparisons) == 0 {
 		intervals = "The arms are not compared."
 	}

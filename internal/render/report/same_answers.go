@@ -24,9 +24,9 @@ func answerComparisons(c rows.Certificate) section {
 	}
 	s := section{
 		title: Label(c.Rehearsal) + "Answers, against the cold ones of " + c.Arms[0].Name, source: "certificate.json: same_answers.comparisons",
-		head: []string{"arm", "from", "result", "measure", "distance", "limit", "baseline's own", "compared", "known to be so", "note"},
-		prose: []string{"By logprobs a distance is in nats a token. By text it is the share of an answer from its first other word on. " +
-			"Known to be so counts the answers that the engine showed to be cold, or from its cache."},
+		head: []string{"arm", "from", "result", "measure", "distance", "limit", "baseline's own", "compared", "confirmed", "note"},
+		prose: []string{"By logprobs a distance is in nats a token. By text it is the share of an answer that follows its first differing word. " +
+			"Confirmed counts the answers that the engine showed to be cold, or from its cache."},
 	}
 	for _, v := range c.SameAnswers.Comparisons {
 		s.cells = append(s.cells, []string{

@@ -20,7 +20,8 @@ func gates(list []rows.Gate) section {
 			result += ", not required"
 		}
 		s.cells = append(s.cells, []string{name, result, string(g.Reading)})
-		if g.Result != rows.GatePass && g.Mend != "" {
+		unasked := g.ID == "tree" && !g.Required // without gates.clean_tree, a protocol need not be in git
+		if g.Result != rows.GatePass && g.Mend != "" && !unasked {
 			s.bullets = append(s.bullets, fmt.Sprintf("To mend %s: %s", name, g.Mend))
 		}
 	}

@@ -1,46 +1,80 @@
 package wording
 
-import "maps"
+import (
+	"maps"
+	"strings"
+)
 
 // current is this build's sentence for each code. Any of them may be reworded, and no stored run minds.
-func current() table {
-	t := runSentences()
+func current() table { return forArms(2) }
+
+// Round is what one boot of every arm is called.
+func Round(arms int) string {
+	if arms == 2 {
+		return "pair"
+	}
+	return "round"
+}
+
+// forArms is current as a run of this many arms says it.
+func forArms(arms int) table {
+	t, ratioToo := runSentences(), " The ratio may be off too."
 	for _, more := range []table{trafficSentences(), answerSentences(), fleetSentences()} {
 		maps.Copy(t, more)
+	}
+	if arms == 1 {
+		maps.Copy(t, oneArmSentences())
+		ratioToo = ""
+	}
+	for key, text := range t {
+		t[key] = strings.ReplaceAll(strings.ReplaceAll(text, "{round}", Round(arms)), "{ratio too}", ratioToo)
 	}
 	return t
 }
 
+// oneArmSentences stand in for those that speak of a comparison.
+func oneArmSentences() table {
+	return table{
+		"caveat.no_interval":       "How far the knee may be off: under {{.least}} rounds there is no interval.",
+		"caveat.few_pairs":         "The knee to within a few percent: {{.pairs}} rounds give a wide interval, which assumes that their scatter is normal.",
+		"caveat.other_slo":         "The load under another SLO: a knee depends on its limits.",
+		"caveat.these_processes":   "That another start of this engine would read the same: the interval speaks only of the process that was running.",
+		"caveat.typical_schedules": "The knee on an unusual schedule: the rounds ran on schedules that the pilot's model found typical, and the interval allows for that model's error.",
+		"caveat.live_history":      "The result on the recorded replies: later turns carried the engine's own.",
+		"flag.scale_changes_reuse": "The run was shrunk to fit its budget, and that changed its hit rate: {{.served_percent}}% as served, and {{.full_percent}}% at full length. A larger budget shrinks it less.",
+	}
+}
+
 func runSentences() table {
 	return table{
-		"flag.bridge_collision":           "Cache hits were above what the prompts allow, so the result is not evidence about this workload.",
-		"flag.control_failed":             "An arm that should reuse nothing showed cache hits.",
-		"flag.engine_crashed":             "An engine crashed, restarted or hung under load. That point failed, and the run went on with a new boot.",
-		"flag.pairs_redone":               "{{if .for_voids}}Void points made a pair be done again ({{.for_voids}} in all).{{else}}The run was resumed.{{end}} {{.points}} points of pairs that were cut short are in the rows and do not count.",
+		"flag.bridge_collision":           "Cache hits were above what the prompts allow, so the result is not evidence about this workload. Look for something on the way that adds to the prompts or caches the answers.",
+		"flag.control_failed":             "An arm that should reuse nothing showed cache hits. Check that its cache is really off.",
+		"flag.engine_crashed":             "An engine crashed, restarted or hung under load. That point failed, and the run went on with a new boot. A booted engine's log is in private/.",
+		"flag.pairs_redone":               "{{if .for_voids}}A {round} was done again because its points were void ({{.for_voids}} in all).{{else}}The run was resumed.{{end}} {{.points}} points of {round}s that were cut short are in the rows and do not count.",
 		"flag.models_differ":              "The arms name different models ({{.models}}), so a difference may come from the models and not from the engines.",
 		"flag.voids_one_sided":            "{{.voids}} of the {{.of}} void points were those of {{.arm}}. If that arm caused them, the points that were kept flatter it.",
 		"flag.traffic_unchecked":          "No token totals could be read from {{.arms}}, so nothing shows that it had no other clients, or that its replies count truly.",
 		"flag.engine_changed":             "{{.arm}} was not the same engine throughout: {{.changes}}.",
-		"flag.stopped_without_knee":       "The run stopped after {{.pairs}} of {{.registered}} pairs, because a knee lay outside the search and more pairs could give no answer. Change {{if .users}}sweep.max_users{{else}}sweep.max_qps, sweep.min_qps{{end}} or the SLO, which takes a new seal.",
+		"flag.stopped_without_knee":       "The run stopped after {{.pairs}} of {{.registered}} {round}s, because a knee lay outside the search and more {round}s could give no answer. Change {{if .users}}sweep.max_users{{else}}sweep.max_qps, sweep.min_qps{{end}} or the SLO, which takes a new seal.",
 		"flag.fleet_resized":              "A fleet did not have the same number of servers throughout, so its knees are not all of one fleet.",
 		"flag.precision_differs":          "The arms differ in {{with .weights}}weight quantisation ({{.}}){{end}}{{if and .weights .kv_type}} and {{end}}{{with .kv_type}}KV type ({{.}}){{end}}.",
 		"flag.parity_failed":              "The arms did not take the same prompts alike, so no comparison of them stands: {{.findings}}.",
 		"flag.first_tokens_unscored":      "First tokens are not scored: rule {{.rule}}, the check of the client's clock, was not confirmed.",
 		"flag.tokens_differ":              "The arms counted the same prompts differently, by over 1%: their tokenizers or templates differ, and so does their work.",
-		"flag.idle_misses":                "Unloaded requests use over half of the SLO's allowed misses, so a knee measures the longest prompts and not the load.",
-		"flag.short_points":               "A knee's passing point lasted under ten median latencies. Knees from such points read a few percent high.",
-		"flag.backlog_left":               "A knee's passing point completed requests at under 85% of the offered rate: much work was left when sending ended, so a longer point may not sustain that rate.",
-		"flag.knee_from_errors":           "At a knee most misses were failed requests, not slow ones: see the failures of its lowest failing point.",
-		"flag.ragged_ladder":              "A rung passed above one that failed, and the knee's bracket was widened to hold both.",
-		"flag.knee_too_short":             "{{if .arms}}The knee of {{.arms}} did not last on a point of {{.requests}} requests, so it may read over 5% too high.{{else}}The points were too short for a queue to build up, so a knee may read about {{.model_percent}}% too high.{{end}} The ratio may be off too. Use more requests or repeats, or a larger budget.",
-		"flag.knee_unconfirmed":           "No point of {{.least}} requests or more showed that the knee lasts. A short point can read a tenth or more too high. A larger budget, or more requests, would do.",
+		"flag.idle_misses":                "Even with no load, the longest prompts use over half of the misses that the SLO allows, so a knee measures those prompts and not the load. Loosen slo.ttft.",
+		"flag.short_points":               "A load was held for under ten times as long as a typical request takes, too short to show a slow build-up, so a knee may read a few percent high. Use more requests, or a larger budget.",
+		"flag.backlog_left":               "At a knee the engine completed requests at under 85% of the offered rate: much work was left when sending ended, so it may not sustain that rate for longer. Use more requests, or a larger budget.",
+		"flag.knee_from_errors":           "At a knee most misses were failed requests, not slow ones. The table of points has the failures, at the lowest load that failed.",
+		"flag.ragged_ladder":              "A higher rate passed where a lower one failed, so the knee's range was widened to hold both. Look for other work on the machine, or use more requests.",
+		"flag.knee_too_short":             "{{if .arms}}The knee of {{.arms}} did not last on a point of {{.requests}} requests, so it may read over 5% too high.{{else}}The points were too short for a queue to build up, so a knee may read about {{.model_percent}}% too high.{{end}}{ratio too} Use more requests or repeats, or a larger budget.",
+		"flag.knee_unconfirmed":           "No load was held for {{.least}} requests or more, so nothing shows that the knee lasts. On a short point it can read a tenth or more too high. Use a larger budget, or more requests.",
 		"flag.knee_drifted":               "The knee of {{.arm}} moved from about {{.from}} to {{.to}} {{.unit}} during the run, so its mean says little of what it will sustain later. Look for heat, other work on the machine, or a store that slows as it fills, such as llama.cpp's --cache-ram.",
-		"flag.saturation_unknown":         "An engine's top rate could not be measured: it failed requests at every concurrency, or was never full. Its knee rests on the SLO alone, and may be above what it can keep up.",
-		"flag.scale_changes_reuse":        "The run was shrunk to fit its budget, and its ratio may be over 2 points from that of the real traffic. The hit rate is {{.served_percent}}% as served and {{.full_percent}}% at full length, for which the pilot's model gives {{.served_ratio}} and {{.full_ratio}}.{{if .short}} But on so few requests a ratio depends on which of them hit.{{end}}",
+		"flag.saturation_unknown":         "An engine's top rate could not be measured: it failed requests at every concurrency, or was never full. Its knee rests on the SLO alone, and may be above the rate that it can keep up with.",
+		"flag.scale_changes_reuse":        "The run was shrunk to fit its budget, and its ratio may be over 2 percentage points from that of the real traffic. The hit rate is {{.served_percent}}% as served and {{.full_percent}}% at full length, for which the pilot's model gives ratios of {{.served_ratio}} and {{.full_ratio}}.{{if .short}} But on so few requests a ratio depends on which of them hit.{{end}} A larger budget shrinks it less.",
 		"flag.knee_by_trend":              "At {{.knees}} of {{.of}} knees the failing point had met its SLO, and failed only because its wait seemed to grow. On a short point that is often a passing burst.",
 		"flag.backlog_behind_first_token": "At {{.knees}} of {{.of}} knees whole answers took longer and longer at the passing rate, by up to {{.slope}} s a second. The engine may not have been keeping up, so those knees may read high.",
 		"flag.scale_unchecked":            "Blocks of {{.trace_block}} tokens were served as {{.block}}, and nothing checked that the cache was shrunk with them. The hit rate, and any gain from it, may be higher than at full length.",
-		"flag.warmup_unsettled":           "Latency was still moving when a warm-up ended.",
+		"flag.warmup_unsettled":           "Latency was still moving when a warm-up ended, so the first points of that boot may read slow.",
 
 		"flag.cards_differ":     "The arms are on different numbers of cards ({{.cards}}), so a ratio of their loads is not one for equal hardware.",
 		"flag.cards_changed":    "{{.arms}} was not found on the same number of cards in every boot, so no ratio for each card is given.",
@@ -57,14 +91,14 @@ func runSentences() table {
 		"cell.first_token_unscored": "Its first tokens are not scored: rule {{.rule}} was not confirmed.",
 
 		"void.run_stopped":        "the run stopped during the point",
-		"void.client_limit":       "the client ran out of files or ports",
-		"void.sent_late":          "the client sent late: send lag p99 is {{.p99_ms}} ms, over max_send_lag of {{.limit}}",
-		"void.read_late":          "the client read late: read lag p99 is {{.p99_ms}} ms, over max_send_lag of {{.limit}}",
+		"void.client_limit":       "pairsweep ran out of open files or ports",
+		"void.sent_late":          "pairsweep sent late: send lag p99 is {{.p99_ms}} ms, over max_send_lag of {{.limit}}",
+		"void.read_late":          "pairsweep read late: read lag p99 is {{.p99_ms}} ms, over max_send_lag of {{.limit}}",
 		"void.other_traffic":      "the engine served tokens that this point did not send: someone else is using it",
 		"void.bridge_collision":   "cache hits are above what the prompts allow",
 		"void.control_failed":     "the arm's cache is meant to be off, and it shows hits",
 		"void.stopped_too_soon":   "the point stopped while it could still meet its SLO",
-		"void.paused":             "the harness stood still for {{.ms}} ms",
+		"void.paused":             "pairsweep stood still for {{.ms}} ms",
 		"void.turned_away":        "{{.requests}} requests were turned away ({{.causes}}); the point is repeated, and fails if that recurs",
 		"void.usage_contradicted": "the replies claim {{.claimed}} {{.tokens}} tokens, and the engine's own counter rose by {{.counted}}",
 		"void.answers_empty":      "{{.empty}} of {{.answers}} answers count tokens and have no text",
@@ -83,19 +117,19 @@ func runSentences() table {
 
 		"ratio.hit_rate_run":      "a hit-rate run does not look for a knee",
 		"ratio.shared_prompt_run": "a shared-prompt bench looks for no knee",
-		"ratio.run_unfinished":    "the run did not finish: it has {{.pairs}} of the {{.registered}} registered pairs",
-		"ratio.needs_new_run":     "the stored points do not bracket every knee under these limits, so they need a new run",
+		"ratio.run_unfinished":    "the run did not finish: it has {{.pairs}} of the {{.registered}} registered {round}s",
+		"ratio.needs_new_run":     "under these limits a knee lies outside the loads that were measured, so they need a new run",
 		"ratio.work_differs":      "the arms did different work: {{.arm}} delivered {{.percent}}% of the planned output tokens and {{.other_arm}} {{.other_percent}}%",
-		"ratio.nothing_failed":    "in pair {{.pair}} {{.arm}} kept its SLO at every rate that was tried, up to {{.qps}} requests/s",
-		"ratio.nothing_passed":    "in pair {{.pair}} {{.arm}} missed its SLO at every rate that was tried, down to {{.qps}} requests/s",
-		"ratio.all_users_served":  "in pair {{.pair}} {{.arm}} served all {{.users}} users that sweep.max_users allows: raise that, or tighten the SLO",
-		"ratio.no_user_served":    "in pair {{.pair}} {{.arm}} missed the SLO with a single user: loosen it",
+		"ratio.nothing_failed":    "in {round} {{.pair}} {{.arm}} kept its SLO at every rate that was tried, up to {{.qps}} requests/s",
+		"ratio.nothing_passed":    "in {round} {{.pair}} {{.arm}} missed its SLO at every rate that was tried, down to {{.qps}} requests/s",
+		"ratio.all_users_served":  "in {round} {{.pair}} {{.arm}} served all {{.users}} users that sweep.max_users allows: raise that, or tighten the SLO",
+		"ratio.no_user_served":    "in {round} {{.pair}} {{.arm}} missed the SLO with a single user: loosen it",
 		"ratio.not_two_arms":      "that figure is for two arms, and this run has {{.arms}}",
-		"ratio.unresolved":        "in pair {{.pair}} the knee of {{.arm}} was not found: its points were void again and again, or a higher rate passed where a lower one failed",
+		"ratio.unresolved":        "in {round} {{.pair}} the knee of {{.arm}} was not found: its points were void again and again, or a higher rate passed where a lower one failed",
 
 		"verdict.run_refused":            "the run was refused",
 		"verdict.run_unfinished":         "the run did not finish",
-		"verdict.needs_new_run":          "the stored points do not bracket every knee under these limits, so they need a new run",
+		"verdict.needs_new_run":          "under these limits a knee lies outside the loads that were measured, so they need a new run",
 		"verdict.bridge_collision":       "cache hits were above what the prompts allow, so the run is not evidence about the trace",
 		"verdict.no_parity":              "it compares arms that were not shown to count the same prompts alike: see parity.json",
 		"verdict.depends_on_no_rule":     "it depends on {{.rule}}, which is not a rule",
@@ -117,8 +151,8 @@ func runSentences() table {
 		"caveat.answers_capped":    "The result at the trace's real answer lengths: {{.capped}} of {{.requests}} answers were capped at {{.tokens}} tokens.",
 		"caveat.answers_scaled":    "The rate at the trace's real answer lengths: each answer was shortened to {{.percent}}% of its own.",
 		"caveat.reuse_thinned":     "The hit rate of another cache: {{.blocks}} blocks lost their reuse, as they would in a cache of {{.tokens}} tokens at full length.",
-		"caveat.these_processes":   "That another start of these engines would read the same: the arms took turns, and the interval speaks of those two processes only.",
-		"caveat.typical_schedules": "The ratio on an unusual schedule: the pairs ran on schedules that the pilot's model found typical, and the interval allows for that model's error.",
+		"caveat.these_processes":   "That another start of these engines would read the same: the arms took turns, and the interval speaks only of the processes that were running.",
+		"caveat.typical_schedules": "The ratio on an unusual schedule: the {round}s ran on schedules that the pilot's model found typical, and the interval allows for that model's error.",
 		"caveat.overlong":          "The result for the longest requests: {{.skipped}} were skipped and {{.clipped}} clipped.",
 		"caveat.other_traffic":     "The result on other traffic: it is one slice of {{.requests}} requests, with made-up words and {{.arrivals}} arrivals.",
 		"caveat.one_model":         "The result for any other model: one was measured.",
@@ -131,9 +165,9 @@ func runSentences() table {
 		"caveat.never_restarted":   "That the result holds from boot to boot: an engine given by URL was never restarted, so the interval leaves that scatter out.",
 		"caveat.reuse_defeated":    "What turning the cache off would do: reuse was defeated with unique prompts while the cache kept running.",
 		"caveat.no_hit_rate":       "That the cache explains the result: an arm has no hit rate.",
-		"caveat.no_interval":       "Any difference between the arms: under {{.least}} pairs there is no interval, and the run is a consistency check.",
-		"caveat.few_pairs":         "A small difference: {{.pairs}} pairs give a wide interval that leans on their scatter being normal.",
-		"caveat.odd_pairs":         "That slow drift cancelled: with {{.pairs}} pairs one arm went first more often.",
+		"caveat.no_interval":       "Any difference between the arms: under {{.least}} {round}s there is no interval, and the run is a consistency check.",
+		"caveat.few_pairs":         "A small difference: {{.pairs}} {round}s give a wide interval, which assumes that their scatter is normal.",
+		"caveat.odd_pairs":         "That slow drift cancelled: with {{.pairs}} {round}s one arm went first more often.",
 		"caveat.other_slo":         "The ratio under another SLO, or the ratio of the engines' speeds: a knee depends on its limits.",
 		"caveat.no_gpu_checked":    "What hardware ran it, or that nothing else was using that: no GPU was checked.",
 

@@ -1,7 +1,7 @@
 // Package wording puts a sentence beside each code that the judge gave.
 //
-// The judge's results are compared by their codes, so sentences.go is the only
-// file to change when a flag, a reason or a caveat should read better.
+// The judge's results are compared by their codes, so the tables of sentences are all that
+// there is to change when a flag, a reason or a caveat should read better.
 package wording
 
 import (
@@ -51,7 +51,7 @@ func PointFlag(id string) string { return current()["point."+id] }
 func Fleet(f *rows.Fleet) { walkFleet(writer{current()}, f) }
 
 // Certificate words a certificate's flags, reasons and caveats.
-func Certificate(c *rows.Certificate) { current().certificate(c) }
+func Certificate(c *rows.Certificate) { forArms(len(c.Arms)).certificate(c) }
 
 // Flags words a list of a run's flags.
 func Flags(list []rows.Flag) { current().flags("flag", list, nil) }

@@ -61,6 +61,22 @@ func TestEachSentenceOfAFormat1PointReadsBackAsItsCode(t *testing.T) {
 	}
 }
 
+func TestSentencesFitTheNumberOfArms(t *testing.T) {
+	values := rows.Values{"least": "3", "pairs": "4", "model_percent": "9.0"}
+	for arms, misfit := range map[int]string{1: `pair|ratio|arms|difference|[{}]`, 2: `round|[{}]`, 4: `pair|[{}]`} {
+		c := rows.Certificate{Arms: make([]rows.Arm, arms), Flags: []rows.Flag{{ID: "knee_too_short", Values: &values}}, KneeRatioCode: &rows.Code{ID: "nothing_failed"}}
+		for _, id := range []string{"no_interval", "few_pairs", "other_slo", "typical_schedules", "these_processes"} {
+			c.DoesNotProveCodes = append(c.DoesNotProveCodes, rows.Code{ID: id, Values: values})
+		}
+		Certificate(&c)
+		for _, text := range append(c.DoesNotProve, c.Flags[0].Text, *c.KneeRatioReason) {
+			if regexp.MustCompile(misfit).MatchString(text) {
+				t.Errorf("with %d arms: %s", arms, text)
+			}
+		}
+	}
+}
+
 func TestASentenceQuotesItsValues(t *testing.T) {
 	c := rows.Certificate{
 		Flags:  []rows.Flag{{ID: "precision_differs", Values: &rows.Values{"kv_type": "a f16, b q8_0"}}, {ID: "parity_failed"}},
