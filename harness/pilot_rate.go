@@ -32,7 +32,7 @@ type ratePlanner struct {
 func newRatePlanner(p *pilot, findsKnees bool) ratePlanner {
 	prepared := p.prepared
 	return ratePlanner{p, &sizing.Planner{
-		Doc: prepared.doc, Protocol: prepared.protocol, TokenIDs: prepared.tokenIDs, FindsKnees: findsKnees, Say: prepared.env.say,
+		Doc: prepared.doc, Protocol: prepared.protocol, TokenIDs: prepared.tokenIDs, Recorded: prepared.prompts.needsChat(), FindsKnees: findsKnees, Say: prepared.env.say,
 		Budget: p.budget, Spent: func() time.Duration { return time.Since(p.started) },
 		LimitTokens: func() int {
 			limit := prepared.limitTokens()

@@ -66,6 +66,11 @@ func (p *Planner) Measure(ctx context.Context, arm int, e Engine, profile *Profi
 		p.Say(fmt.Sprintf("pilot: %s tops out near %.3g requests/s with prompts of %.0f tokens and answers of %.0f", p.Protocol.Arms[arm].Name, 1000/b.ms, b.promptTokens, b.answerTokens))
 		profile.bursts = append(profile.bursts, b)
 	}
+	if p.Recorded {
+		if c, err = p.timeSlice(ctx, e, c, profile); err != nil {
+			return err
+		}
+	}
 	if c.logKnees[arm] == math.Inf(-1) {
 		return nil // the plan says why
 	}
@@ -153,6 +158,22 @@ func (p *Planner) timeBurst(ctx context.Context, e Engine, c *candidate, cache C
 		b.oneTokenMs = min(ms(took)/float64(n), b.ms)
 		return b, err
 	}
+}
+
+// timeSlice corrects the costs on as much of the slice as there is time for, and chooses again. The first
+// requests of conversations are their shortest, and a model that was fitted to those can be twice too quick.
+func (p *Planner) timeSlice(ctx context.Context, e Engine, c *candidate, profile *Profile) (*candidate, error) {
+	coldMs := func(w *loadgen.Workload) float64 {
+		mean, _ := workMs(profile.costs(w, make([]int, w.Len()), profile.Cache))
+		return mean
+	}
+	w := c.work.Cycled(min(max(int(ms(p.Budget/30)/coldMs(c.work)), 8), c.work.Len()))
+	took, err := e.Burst(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	profile.slowerBy = max(ms(took)/float64(w.Len())/coldMs(w)-1, 0)
+	return p.choose(ctx, false)
 }
 
 // timeSteadiness measures how the engine's speed wanders, and how late this machine sends near the knee.

@@ -26,6 +26,8 @@ type Planner struct {
 	// LimitTokens is the longest request that every arm is known to take so far, or 0.
 	LimitTokens func() int
 	TokenIDs    bool
+	// Recorded is set for recorded messages, whose planned lengths are estimates.
+	Recorded bool
 	// FindsKnees is set when more pairs would tell more.
 	FindsKnees bool
 	Say        func(string)

@@ -22,6 +22,8 @@ type Profile struct {
 	idle    []timing
 	tokenMs float64
 	bursts  []burst
+	// slowerBy is the share by which a full engine took longer over the workload itself than those timings predict.
+	slowerBy float64
 	// scatter is the standard deviation of its log speed from one short stretch to the next.
 	scatter float64
 	// lagMs is the p99 of how late this machine sent or read, near the knee.
@@ -124,7 +126,7 @@ func (p Profile) costs(w *loadgen.Workload, hits []int, cache Cache) []virtual.C
 		r := w.Planned(i, false)
 		uncached, later := float64(r.PlannedPromptTokens-hits[i]), float64(r.PlannedOutputTokens-1)
 		ttft := p.ttftMs(uncached)
-		costs[i] = virtual.Cost{WorkMs: max(scale*p.prefillMs(uncached)+fixedMs+decodeMs*later, leastMs), TTFTMs: ttft, E2EMs: ttft + p.tokenMs*later}
+		costs[i] = virtual.Cost{WorkMs: (1 + p.slowerBy) * max(scale*p.prefillMs(uncached)+fixedMs+decodeMs*later, leastMs), TTFTMs: ttft, E2EMs: ttft + p.tokenMs*later}
 	}
 	return costs
 }
