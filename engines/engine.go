@@ -8,18 +8,13 @@ package engines
 
 import (
 	"context"
-	"fmt"
-	"io"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/pairsweep/pairsweep/engines/internal/host"
-	"github.com/pairsweep/pairsweep/engines/internal/weights"
 	"github.com/pairsweep/pairsweep/engines/internal/wire"
 	fleetsource "github.com/pairsweep/pairsweep/internal/fleet/source"
-	"github.com/pairsweep/pairsweep/internal/plain"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -42,65 +37,6 @@ func runtimeOf(arm prereg.Arm) string {
 		return runtimeProcess
 	}
 	return runtimeBuiltin
-}
-
-// Options are what a run adds to an arm.
-type Options struct {
-	// RunID labels containers, beside the process that owns them.
-	RunID string
-	// CardUUID is the card that a booted engine may see, or several with commas between. Empty hides all cards.
-	CardUUID string
-	// ContextTokens is what the workload needs. A booted arm that states no
-	// context gets as much of it as its model and pool hold. Zero leaves the engine's default.
-	ContextTokens int
-	// CardBytes is the memory of the card, and CardFreeBytes how much of it was free as the run began. Zero is unknown.
-	CardBytes, CardFreeBytes int64
-	// CardName is its name, as the driver gives it.
-	CardName string
-	// DriverCUDA is the newest major version of CUDA that the driver runs. Zero is unknown.
-	DriverCUDA int
-	// CompileDir, if set, keeps what each arm's engine compiles from one boot to the next. The caller removes it.
-	CompileDir string
-	// Log, if set, takes a booted engine's output, until Stop returns.
-	Log io.Writer
-	// Progress, if set, is given one line now and then during pulls, hashing and booting.
-	Progress func(string)
-	// Route is prereg.RouteChat or prereg.RouteCompletions. Empty takes completions, unless a URL offers only chat.
-	Route string
-	// Natural lets the model end its answers.
-	Natural bool
-	// Like, if set, is an earlier engine of the same URL, stopped or not. What was found out of its server is not tried again.
-	Like *Engine
-	// Dial, if set, replaces the network for an arm given by URL.
-	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
-}
-
-// progressEvery is the time between two lines about one long step.
-const progressEvery = 5 * time.Second
-
-func (o Options) say(format string, args ...any) {
-	if o.Progress != nil {
-		o.Progress(plain.Line(fmt.Sprintf(format, args...)))
-	}
-}
-
-// byteProgress reports the bytes of a step that has several files.
-func (o Options) byteProgress(step string) weights.Progress { return o.byteProgressAfter(0, step) }
-
-// byteProgressAfter says nothing of a step that ends within the quiet time.
-func (o Options) byteProgressAfter(quiet time.Duration, step string) weights.Progress {
-	files := map[string][2]int64{}
-	said := time.Now().Add(quiet - progressEvery)
-	return func(file string, done, total int64) {
-		if files[file] = [2]int64{done, total}; time.Since(said) < progressEvery || total < 1<<20 {
-			return
-		}
-		said, done, total = time.Now(), 0, 0
-		for _, f := range files {
-			done, total = done+f[0], total+f[1]
-		}
-		o.say("%s: %d of %d MiB so far", step, done>>20, total>>20)
-	}
 }
 
 // Engine is a running engine. It is a loadgen.Target, and safe for concurrent use.
