@@ -43,8 +43,9 @@ func (usersQuestion) planner(p *pilot) planner { return &usersPlanner{pilot: p} 
 func (usersQuestion) expectedTime(p *preparedProtocol, w *loadgen.Workload, boot time.Duration) time.Duration {
 	const pointsEach, replyS = 3.5, 1
 	sweep := p.protocol.Sweep
-	point, turns := w.UsersPoint(sweep.StartUsers, sweep)
-	seconds := point.SettleMs/1000 + (w.Script().Summary().MeanThinkS+replyS)*float64(turns)/float64(sweep.StartUsers)
+	waits := w.Script().Summary()
+	point, turns := users.PointOf(waits, w.Len(), sweep.StartUsers, sweep)
+	seconds := point.SettleMs/1000 + (waits.MeanThinkS+replyS)*float64(turns)/float64(sweep.StartUsers)
 	return time.Duration(len(p.protocol.Arms)*sweep.Pairs) * (boot + time.Duration(pointsEach*seconds*float64(time.Second)))
 }
 
@@ -59,7 +60,7 @@ func (e *liveEngine) hitCurve(w *loadgen.Workload, seed uint64) *rows.HitCurve {
 
 // planUsers makes a plan one of users, and returns what its point is judged by.
 func planUsers(plan *loadgen.Plan, p *prereg.Protocol, count, schedule int) (point rows.UsersPoint, turns int) {
-	point, turns = plan.Workload.UsersPoint(count, p.Sweep)
+	point, turns = users.PointOf(plan.Workload.Script().Summary(), plan.Workload.Len(), count, p.Sweep)
 	plan.Users, plan.Observe = &loadgen.Users{Count: count, Seed: p.Seed, Schedule: schedule}, users.GoOn(point, turns)
 	return point, turns
 }

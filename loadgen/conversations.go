@@ -2,7 +2,6 @@ package loadgen
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -13,7 +12,6 @@ import (
 	"github.com/pairsweep/pairsweep/internal/workload/oracle"
 	"github.com/pairsweep/pairsweep/internal/workload/trace"
 	"github.com/pairsweep/pairsweep/internal/workload/users"
-	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
@@ -82,11 +80,6 @@ func (w *Workload) Script() *users.Script {
 		return nil
 	}
 	return w.audience.script
-}
-
-// UsersPoint returns the plan of a point of this many users, and the turns that it scores.
-func (w *Workload) UsersPoint(count int, sweep prereg.Sweep) (point rows.UsersPoint, turns int) {
-	return users.PointOf(*w.summary.Users, count, sweep.Settle), users.ScoredTurns(cmp.Or(sweep.Turns, w.Len()), count)
 }
 
 // HitCurve is the oracle's hit rate against the number of users, in a cache that evicts as vLLM's does. It is nil for a trace with no blocks.

@@ -92,7 +92,8 @@ func (c *checker) expected(point rows.Point, before rows.Run) (rows.Point, rows.
 	o.Purpose, o.Repeat, o.Users = step.Purpose, step.Repeat, nil
 	if w := before.Workload(); w != nil {
 		if o.Planned = cmp.Or(step.Requests, w.PointRequests); step.Users > 0 && w.Users != nil {
-			o.Users, o.Planned = new(users.PointOf(*w.Users, step.Users, c.Protocol.Sweep.Settle)), users.ScoredTurns(cmp.Or(c.Protocol.Sweep.Turns, w.PointRequests), step.Users)
+			point, turns := users.PointOf(*w.Users, w.PointRequests, step.Users, c.Protocol.Sweep)
+			o.Users, o.Planned = &point, turns
 		}
 	} else if c.choices.Prompts == choice.TraceBlocks {
 		return point, boot, step, fmt.Errorf("%s has no workload before it", rows.EventsFile)

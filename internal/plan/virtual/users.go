@@ -37,7 +37,7 @@ func (r UsersRig) Sweep(speed func(boot int) float64) rows.Run {
 
 // Point plays and judges one point.
 func (r UsersRig) Point(step judge.Step, speed float64) rows.Point {
-	plan, turns := r.Workload.UsersPoint(step.Users, r.Protocol.Sweep)
+	plan, turns := users.PointOf(r.Workload.Script().Summary(), r.Workload.Len(), step.Users, r.Protocol.Sweep)
 	c := &crowd{
 		work: r.Workload, engine: r.Engines[step.Arm], draw: users.Draw{Seed: r.Protocol.Seed, Schedule: step.Schedule},
 		count: step.Users, goOn: users.GoOn(plan, turns), open: map[*sim.Job]rows.Request{},

@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"time"
 
+	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
-// PointOf returns the plan of a point. A settle of 0 is two mean think times.
-func PointOf(w rows.UsersWorkload, count int, settle time.Duration) rows.UsersPoint {
-	return rows.UsersPoint{Count: count, SettleMs: cmp.Or(settle.Seconds(), 2*w.MeanThinkS) * 1000}
+// PointOf returns the plan of a point of count users, and the turns that it scores. Where the sweep
+// does not say, it settles for two mean think times and scores as many turns as the slice has requests.
+func PointOf(w rows.UsersWorkload, requests, count int, sweep prereg.Sweep) (point rows.UsersPoint, turns int) {
+	return rows.UsersPoint{Count: count, SettleMs: cmp.Or(sweep.Settle.Seconds(), 2*w.MeanThinkS) * 1000}, ScoredTurns(cmp.Or(sweep.Turns, requests), count)
 }
 
 // ScoredTurns is how many turns a point scores: those asked for, and at least two for each user.
