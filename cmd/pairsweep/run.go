@@ -57,7 +57,7 @@ The first Ctrl-C removes the engines and seals what exists. The second exits at 
 				if asJSON {
 					printErr = errors.Join(printErr, printJSON(cmd.OutOrStdout(), r.Certificate))
 				} else {
-					fmt.Fprint(cmd.OutOrStdout(), "\n", report.Summary(r.Certificate, r.Run))
+					fmt.Fprint(cmd.OutOrStdout(), "\n", summary(r))
 				}
 				progress(cmd)(report.Label(r.Certificate.Rehearsal) + "the rows are in " + filepath.Join(r.Dir, "rows"))
 			})
@@ -84,6 +84,18 @@ The first Ctrl-C removes the engines and seals what exists. The second exits at 
 	f.BoolVar(&asJSON, "json", false, "print the certificate in place of the tables")
 	cobra.CheckErr(cmd.MarkFlagRequired("out"))
 	return cmd
+}
+
+// summary takes the protocol from the rows, since a rehearsal or an amendment may have changed the SLO that the file states.
+func summary(r *harness.Result) string {
+	f := report.Folder{Certificate: r.Certificate, Run: r.Run}
+	if starts := r.Run.Starts(); len(starts) > 0 {
+		// Without it the result still stands, and only its SLO goes unsaid.
+		if registered, err := prereg.ReadRegistration(os.DirFS(filepath.Join(r.Dir, "rows")), starts[0].Amendments); err == nil {
+			f.Protocol = &registered.Protocol
+		}
+	}
+	return f.Summary()
 }
 
 func resumable(results []*harness.Result, planned int) bool {

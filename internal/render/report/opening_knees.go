@@ -74,7 +74,7 @@ func (f Folder) capacity() opening {
 	}
 	return opening{lead: a.Name + " " + f.sustains(a) + ".", sentences: []string{
 		"It is limited by " + limitOf(*k) + "." + lasting(*k),
-		fmt.Sprintf("Tokens a second at that load: prompts %s, output %s, and one answer %s.",
+		fmt.Sprintf("Tokens a second at that load: prompts %s, output %s, and one answer %s by itself.",
 			known(k.PromptTokensPerS), known(k.OutputTokensPerS), known(k.UserTokensPerS)),
 		millionTokens(*k),
 	}}

@@ -11,11 +11,6 @@ import (
 	"github.com/pairsweep/pairsweep/rows"
 )
 
-// Summary is Folder.Summary for a caller with no protocol, so it cannot state the SLO.
-func Summary(c rows.Certificate, run rows.Run) string {
-	return Folder{Certificate: c, Run: run}.Summary()
-}
-
 // Summary renders a run for a terminal. The lead comes again at the end, where the eye rests.
 func (f Folder) Summary() string {
 	c, o := f.Certificate, f.opening()
@@ -108,18 +103,25 @@ func (f Folder) Page() ([]byte, error) {
 func hitRates(c rows.Certificate) section {
 	s := section{
 		title: Label(c.Rehearsal) + "Hit rates, over the points in which every request completed", source: "certificate.json: arms[].cache",
-		head: []string{"arm", "cache", "engine", "oracle", "ceiling", "control", "reading"},
+		head:  []string{"arm", "cache", "engine", "oracle", "ceiling", "control", "reading"},
+		prose: []string{"Engine is what it reported, oracle what a model of its cache predicts, and ceiling the most that the prompts allow. Control checks that an arm with no reuse had no hits."},
 	}
 	if recorded(c.Workload) {
 		s.head[3], s.head[4] = "oracle, estimated", "ceiling, estimated"
 	}
+	arms := map[string][]string{} // by the reason that they share
 	for _, a := range c.Arms {
 		s.cells = append(s.cells, []string{
-			a.Name, a.PrefixCache, percent(a.Cache.HitRate), percent(a.Cache.OracleHitRate), percent(a.Cache.Ceiling), show("%s", a.Control), a.Cache.Reconciliation,
+			a.Name, cmp.Or(a.PrefixCache, "not stated"), percent(a.Cache.HitRate), percent(a.Cache.OracleHitRate), percent(a.Cache.Ceiling), show("%s", a.Control), a.Cache.Reconciliation,
 		})
-		if a.Cache.Why != "" {
-			s.bullets = append(s.bullets, a.Name+": "+a.Cache.Why)
+		if why := a.Cache.Why; why != "" {
+			if arms[why] = append(arms[why], a.Name); len(arms[why]) == 1 {
+				s.bullets = append(s.bullets, why)
+			}
 		}
+	}
+	for i, why := range s.bullets {
+		s.bullets[i] = listed(arms[why], "and") + ": " + why
 	}
 	return s
 }

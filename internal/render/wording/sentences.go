@@ -113,7 +113,7 @@ func runSentences() table {
 		"cache.no_oracle":               "the rate is within the ceiling, but the engine reports no cache that the oracle can model",
 		"cache.against_oracle":          "{{.hits}} tokens hit, and the oracle predicts {{.oracle}} for requests served one at a time",
 
-		"pooled.cache": "{{.points_alike}} of {{.points}} points, first point {{.first_point}}: {{.why}}",
+		"pooled.cache": "{{if ne .points_alike .points}}in {{.points_alike}} of {{.points}} points, of which the first is point {{.first_point}}, {{end}}{{.why}}",
 
 		"ratio.hit_rate_run":      "a hit-rate run does not look for a knee",
 		"ratio.shared_prompt_run": "a shared-prompt bench looks for no knee",
