@@ -96,6 +96,9 @@ func scaleChangesReuse(f facts, _ progress) (bool, []any) {
 	for _, arm := range f.certificate.Arms {
 		if rate := arm.Cache.HitRate; rate != nil && arm.Control == nil {
 			measured = max(measured, *rate)
+		} else if arm.Control == nil { // the model's rate may be this arm's
+			measured = -1
+			break
 		}
 	}
 	if measured >= 0 && s.ServedHitRate > 0 {

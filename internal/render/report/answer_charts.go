@@ -14,17 +14,17 @@ func (f Folder) answerFigure() page.Figure {
 	unit := unitOfLoad(c)
 	loads := page.Chart{Title: "Load sustained", X: page.Axis{Label: unit + atScale(c)}}
 	margins := page.Chart{Title: "Against " + c.Arms[0].Name, X: page.Axis{Label: "less or more load than " + c.Arms[0].Name, Percent: true}}
-	row := func(arm string, e estimate, value string) page.Row {
-		return page.Row{Name: arm, Value: value, Style: styleOf(c, arm), At: e.value, Lo: e.lo, Hi: e.hi}
+	row := func(a rows.Arm, e estimate, value string) page.Row {
+		return page.Row{Name: shownName(c, a), Value: value, Style: styleOf(c, a.Name), At: e.value, Lo: e.lo, Hi: e.hi}
 	}
 	for _, a := range ranked(c) {
 		if knee, ok := kneeOf(a); ok {
-			loads.Rows = append(loads.Rows, row(a.Name, knee, withSpan(knee.asLoad(unit))))
+			loads.Rows = append(loads.Rows, row(a, knee, withSpan(knee.asLoad(unit))))
 		}
 		if r, ok := ratioOf(c, a.Name); ok {
-			margins.Rows = append(margins.Rows, row(a.Name, r.change(), withSpan(r.asMargin())))
+			margins.Rows = append(margins.Rows, row(a, r.change(), withSpan(r.asMargin())))
 		} else if a.Name == c.Arms[0].Name && (c.KneeRatio != nil || len(c.Comparisons) > 0) {
-			margins.Rows = append(margins.Rows, row(a.Name, estimate{}, "baseline"))
+			margins.Rows = append(margins.Rows, row(a, estimate{}, "baseline"))
 		}
 	}
 	fig := page.Figure{Charts: []page.Chart{loads, margins}, Source: "certificate.json: arms[].knee, knee_ratio, comparisons"}

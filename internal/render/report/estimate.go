@@ -126,6 +126,15 @@ func atScale(c rows.Certificate) string {
 	return ""
 }
 
+// shownName adds its engine to an arm that has only a template's letter, where that tells the arms apart.
+func shownName(c rows.Certificate, a rows.Arm) string {
+	other := func(b rows.Arm) bool { return b.Serveline != nil && b.Serveline.Engine != a.Serveline.Engine }
+	if len(a.Name) == 1 && a.Serveline != nil && slices.ContainsFunc(c.Arms, other) {
+		return a.Name + " (" + a.Serveline.Engine + ")"
+	}
+	return a.Name
+}
+
 // styleOf keeps an arm's colour and marker the same on every chart.
 func styleOf(c rows.Certificate, arm string) int {
 	return slices.IndexFunc(c.Arms, func(a rows.Arm) bool { return a.Name == arm })

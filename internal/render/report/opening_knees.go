@@ -102,7 +102,7 @@ func (f Folder) margin() opening {
 		if _, ok := kneeOf(a); !ok {
 			continue
 		}
-		text := a.Name + " " + f.sustains(a)
+		text := shownName(c, a) + " " + f.sustains(a)
 		k := a.Knee
 		if k == nil {
 			o.sentences = append(o.sentences, text+".")
@@ -122,11 +122,11 @@ func (f Folder) margin() opening {
 
 func (f Folder) marginLead() string {
 	c := f.Certificate
-	a, b := c.Arms[0].Name, c.Arms[1].Name
+	a, b := shownName(c, c.Arms[0]), shownName(c, c.Arms[1])
 	if c.KneeRatio == nil {
 		return ""
 	}
-	r, _ := ratioOf(c, b)
+	r, _ := ratioOf(c, c.Arms[1].Name)
 	value, lo, hi := r.percents()
 	value, lo, hi = strings.TrimPrefix(value, "-"), strings.TrimPrefix(lo, "-"), strings.TrimPrefix(hi, "-")
 	way, less, load := "more", "less", "load"

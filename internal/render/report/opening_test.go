@@ -31,6 +31,9 @@ func TestEveryFormOpensInPlainWords(t *testing.T) {
 			"np2 sustains 50% more load than np1 (95% interval 44% to 56% more).", "np2 sustains 15.0 requests/s (95% interval 14.4 to 15.6), limited by", "np1 sustains 10.0",
 			"In one line: Knee ratio, np2 over np1: 1.500", " points=0 knee_ratio=1.500 ci=1.440..1.560 void_levels=",
 		}},
+		"unnamed": {sweep(rate, 10, 15), func(c *rows.Certificate) {
+			c.Arms[0].Name, c.Arms[1].Name, c.Arms[0].Serveline.Engine, c.Arms[1].Serveline.Engine = "a", "b", "llamacpp", "ollama"
+		}, []string{"b (ollama) sustains 50% more load than a (llamacpp) (95%", "a (llamacpp) sustains 10.0"}},
 		"less":    {sweep(rate, 10, 8), nil, []string{"np2 sustains 20% less load than np1 (95% interval 16% to 24% less)."}},
 		"fewer":   {sweep(users, 10, 8), nil, []string{"np2 sustains 20% fewer users than np1 (95% interval 16% to 24% fewer)."}},
 		"unclear": {sweep(rate, 10, 10.1), nil, []string{"No clear difference. np2 sustains between 3.1% less and 5.1% more load than np1 (95% interval)."}},

@@ -23,7 +23,7 @@ func whySlower(c rows.Certificate, run rows.Run, brief bool) []section {
 	case len(c.Arms) == 1:
 		first.title = "Under load"
 	case isClear && len(c.Arms) == 2:
-		first.title = "Why is " + c.Arms[order[1]].Name + " slower?"
+		first.title = "Why is " + shownName(c, c.Arms[order[1]]) + " slower?"
 	case isClear:
 		first.title = "Why are some arms slower?"
 	}
