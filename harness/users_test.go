@@ -1,13 +1,17 @@
 package harness_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/pairsweep/pairsweep/internal/judge/verify"
@@ -82,5 +86,38 @@ func TestASearchThatServesEveryUserGivesNoKnee(t *testing.T) {
 		if c.KneeRatio != nil || !hasFlag(c, "stopped_without_knee") || !strings.Contains(*c.KneeRatioReason, "sweep.max_users") {
 			s.Error(c.Receipt())
 		}
+	})
+}
+
+func TestALiveConversationKeepsItsHeaderAndEndsAtAFailedTurn(t *testing.T) {
+	trace := conversations(t, 3)
+	inVirtualTime(t, func(s *scene) {
+		s.Sim("behind")
+		var mu sync.Mutex
+		turns, failed, recorded := map[string]int{}, "", 0
+		s.front(func(w http.ResponseWriter, r *http.Request, _ int) bool {
+			id, body := r.Header.Get("X-Session"), sure(io.ReadAll(r.Body))
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			mu.Lock()
+			defer mu.Unlock()
+			if turns[id]++; id == "" || strings.HasSuffix(id, "-0") { // a probe, or a conversation that was joined midway
+				return false
+			}
+			if recorded += bytes.Count(body, []byte("It was a good day")); failed == "" && turns[id] == 2 {
+				failed = id
+				w.WriteHeader(http.StatusBadRequest)
+				return true
+			}
+			return false
+		})
+		result := s.finish(rig.Protocol(s, `workload: {trace: %q, load: users, history: live, conversation_header: X-Session, max_output_tokens: 4}
+arms: [{name: a, url: "http://engine"}]
+sweep: {pairs: 1, turns: 24, settle: 1ms, start_users: 2, max_users: 2}`, trace))
+		point := result.Run.Points[0]
+		equal(t, "turns of the conversation that failed", turns[failed], 2)
+		equal(t, "recorded replies that were sent", recorded, 0)
+		equal(t, "conversations", len(turns)-1, point.Conversations.Begun)
+		equal(t, "misses and conversations left", [2]int{point.Misses, point.Conversations.Abandoned}, [2]int{1, 1})
+		sure(verify.Folder(s.Context(), result.Dir, verify.Options{Trace: trace}))
 	})
 }

@@ -8,10 +8,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/workload/messages"
 	"github.com/pairsweep/pairsweep/internal/workload/oracle"
 	"github.com/pairsweep/pairsweep/internal/workload/trace"
 	"github.com/pairsweep/pairsweep/internal/workload/users"
+	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
@@ -37,6 +39,27 @@ func (w *Workload) conversations() (list []trace.Conversation) {
 	return list
 }
 
+// skipOrphans skips the turns that follow a skipped one in their conversation, since no user would reach them.
+func (w *Workload) skipOrphans() error {
+	reached := make([]bool, len(w.items))
+	for _, c := range w.conversations() {
+		for _, turn := range c.Turns {
+			reached[turn.Request] = true
+		}
+	}
+	var kept []item
+	for i, it := range w.items {
+		if reached[i] {
+			kept = append(kept, it)
+		}
+	}
+	if len(kept) == 0 {
+		return fault.BadInput.Errorf("no conversation's first turn fits the engine: give it more room")
+	}
+	w.items, w.summary.Skipped = kept, w.summary.Skipped+len(w.items)-len(kept)
+	return nil
+}
+
 // audience is what a workload has for a load of users.
 type audience struct {
 	script *users.Script
@@ -59,9 +82,17 @@ func (w *Workload) prepareUsers() {
 		for _, turn := range c.Turns {
 			it := &w.items[turn.Request]
 			it.markReusable(size, func(id uint32) int { return seen[id] }, func(id uint32, length int) { seen[id] = length })
-			it.reusable = max(it.reusable, min(w.audience.sharedBlocks*size, it.prompt))
+			it.reusable = max(it.reusable, w.sharedTokens(*it))
 		}
 	}
+}
+
+// sharedTokens is the part of a prompt that all users' conversations open with.
+func (w *Workload) sharedTokens(it item) int {
+	if w.audience == nil {
+		return 0
+	}
+	return min(w.audience.sharedBlocks*w.spec.BlockTokens, it.prompt)
 }
 
 func (w *Workload) sharesOpening(conversations []trace.Conversation) bool {
@@ -122,7 +153,14 @@ func (w *Workload) PlannedForUser(draw users.Draw, user, number, place int, defe
 		t.After = &after
 	}
 	if t.Opening {
-		r.PlannedOutputTokens, r.ReusableTokens = 1, min(r.ReusableTokens, w.audience.sharedBlocks*w.spec.BlockTokens)
+		r.PlannedOutputTokens, r.ReusableTokens = 1, min(r.ReusableTokens, w.sharedTokens(it))
+	} else if w.spec.History == prereg.HistoryLive && t.After != nil && !defeated && !it.fresh {
+		// The engine cached the last reply as it wrote it, and now gets that very text back.
+		for _, parent := range *t.After {
+			if !play.Opening(parent) {
+				r.ReusableTokens = min(r.ReusableTokens+w.items[play.Request(parent)].output, it.prompt)
+			}
+		}
 	}
 	return r
 }

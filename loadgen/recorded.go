@@ -130,17 +130,21 @@ func (w *Workload) auditRecorded(salt string, capacityTokens int) (onTrace, onPr
 }
 
 // cutShort reports whether an engine counted too few tokens in a prompt to have taken it whole.
-// Templates may leave reasoning out, so only the rest of a recorded request must show.
+// Templates may leave reasoning out, and a live reply may be empty, so only the rest of a recorded request must show.
 func (w *Workload) cutShort(probe rows.Probe, it item, counted int) bool {
 	planned := it.prompt
-	if w.spec.History == prereg.HistoryLive { // its length is the engine's own doing
-		return false
-	} else if w.recorded() {
-		chat, reasoning := w.slice.trace.Chat(it.request), 0
+	if w.recorded() {
+		chat := w.slice.trace.Chat(it.request)
+		sure, spoken := chat.Bytes(), 0
 		for _, m := range chat.Messages {
-			reasoning += 2 * len(m.Reasoning) // as Bytes counts it
+			if sure -= 2 * len(m.Reasoning); m.Role != messages.Assistant { // as Bytes counts it
+				spoken += len(m.Content)
+			}
 		}
-		planned = int(float64(planned) * (1 - float64(reasoning)/float64(chat.Bytes())))
+		if w.spec.History == prereg.HistoryLive {
+			sure = spoken
+		}
+		planned = int(float64(planned) * float64(sure) / float64(chat.Bytes()))
 	}
 	return probe.Cut(planned, counted, w.spec.PromptToleranceTokens)
 }

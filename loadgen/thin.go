@@ -57,22 +57,47 @@ func (w *Workload) KeepingReuse(share *float64) *Workload {
 	c.items, c.keptReuse = slices.Clone(w.items), share
 	seen, owed := make([]int32, w.blocks), 0.0
 	sent := func(id uint32) int { return int(seen[id]) }
-	for i := range c.items {
-		it := &c.items[i]
-		owed += *share * float64(it.reusable)
-		if w.audience == nil { // what an earlier fresh request left unsent cannot be reused
-			it.markReusable(w.spec.BlockTokens, sent, func(uint32, int) {})
+	for _, scope := range w.reuseScopes() {
+		for _, i := range scope {
+			it := &c.items[i]
+			owed += *share * float64(it.reusable)
+			it.markReusable(w.spec.BlockTokens, sent, func(uint32, int) {}) // what an earlier fresh request left unsent cannot be reused
+			it.reusable = max(it.reusable, w.sharedTokens(*it))
+			if it.fresh = float64(it.reusable) > 2*owed || *share == 0; !it.fresh {
+				owed -= float64(it.reusable)
+				own := *it
+				own.markReusable(w.spec.BlockTokens, sent, func(id uint32, length int) { seen[id] = int32(length) })
+				continue
+			}
+			it.blocks, it.reusable = make([]uint32, len(it.blocks)), 0
+			for n := range it.blocks {
+				it.blocks[n], c.blocks = c.blocks, c.blocks+1
+			}
 		}
-		if it.fresh = float64(it.reusable) > 2*owed || *share == 0; !it.fresh {
-			owed -= float64(it.reusable)
-			own := *it
-			own.markReusable(w.spec.BlockTokens, sent, func(id uint32, length int) { seen[id] = int32(length) })
-			continue
-		}
-		it.blocks, it.reusable = make([]uint32, len(it.blocks)), 0
-		for n := range it.blocks {
-			it.blocks[n], c.blocks = c.blocks, c.blocks+1
+		for _, i := range scope {
+			for _, id := range w.items[i].blocks {
+				seen[id] = 0
+			}
 		}
 	}
 	return &c
+}
+
+// reuseScopes groups the places of the requests that are salted alike: the whole slice or, for users, each conversation.
+func (w *Workload) reuseScopes() (scopes [][]int) {
+	if w.audience == nil {
+		all := make([]int, len(w.items))
+		for i := range all {
+			all[i] = i
+		}
+		return [][]int{all}
+	}
+	for _, c := range w.audience.script.Conversations() {
+		places := make([]int, len(c.Turns))
+		for i, turn := range c.Turns {
+			places[i] = turn.Request
+		}
+		scopes = append(scopes, places)
+	}
+	return scopes
 }

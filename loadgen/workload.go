@@ -88,6 +88,11 @@ func (s *Slice) Workload(spec prereg.Workload, limitTokens int, tokenIDs bool) (
 			return nil, err
 		}
 	}
+	if spec.Load == prereg.LoadUsers && w.summary.Skipped > 0 {
+		if err := w.skipOrphans(); err != nil {
+			return nil, err
+		}
+	}
 	if spec.Arrivals == "trace" && w.items[len(w.items)-1].at == w.items[0].at {
 		return nil, fault.BadInput.Errorf("arrivals cannot follow the trace: the slice has no timestamps, or only one; use poisson")
 	}
@@ -96,9 +101,6 @@ func (s *Slice) Workload(spec prereg.Workload, limitTokens int, tokenIDs bool) (
 	}
 	w.markReusable()
 	if w.summary.PointRequests = w.Len(); spec.Load == prereg.LoadUsers {
-		if len(w.conversations()) == 0 {
-			return nil, fault.BadInput.Errorf("no conversation's first turn fits the engine: give it more room")
-		}
 		w.prepareUsers()
 	}
 	return w, nil

@@ -1,0 +1,91 @@
+package loadgen
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pairsweep/pairsweep/internal/workload/users"
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+func forUsers(t *testing.T, file string, limitTokens int, change func(*prereg.Workload)) *Workload {
+	t.Helper()
+	spec := prereg.Defaults().Workload
+	spec.Trace, spec.Load, spec.MaxOutputTokens = filepath.Join(t.TempDir(), "trace.jsonl"), prereg.LoadUsers, 1000
+	if err := os.WriteFile(spec.Trace, []byte(file), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	change(&spec)
+	slice, err := ReadSlice(t.Context(), spec, 1, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w, err := slice.Workload(spec, limitTokens, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return w
+}
+
+func TestUsersKeepTheShareOfReuseThatIsAsked(t *testing.T) {
+	var file strings.Builder
+	for c := range 60 {
+		for turn, ids := 0, fmt.Sprint(10*c); turn < 2+c%3; turn, ids = turn+1, fmt.Sprint(ids, ",", 10*c+turn+1) {
+			fmt.Fprintf(&file, `{"session_id": "c%d", "input_length": %d, "output_length": 1, "hash_ids": [%s]}`+"\n", c, 16*(turn+1), ids)
+		}
+	}
+	w := forUsers(t, file.String(), 0, func(spec *prereg.Workload) { spec.TraceBlockTokens = 16 })
+	// sentAgain counts the words of one play of each conversation that an earlier turn of it began with.
+	sentAgain := func(w *Workload) (words, ceiling int) {
+		for number, c := range w.Script().Conversations() {
+			seen := map[string]bool{}
+			for place, turn := range c.Turns {
+				prefix := ""
+				for word := range strings.FieldsSeq(w.userPrompt("salt", w.items[turn.Request], &rows.Turn{Play: number, Place: place}, false, nil).Text) {
+					if prefix += word + " "; seen[prefix] {
+						words++
+					}
+					seen[prefix] = true
+				}
+				ceiling += w.Planned(turn.Request, false).ReusableTokens
+			}
+		}
+		return words, ceiling
+	}
+	all, _ := sentAgain(w)
+	for _, share := range []float64{0, 0.25, 0.5} {
+		if kept, ceiling := sentAgain(w.KeepingReuse(&share)); math.Abs(float64(kept)/float64(all)-share) > 0.02 || math.Abs(float64(kept-ceiling)) > 0.01*float64(all) {
+			t.Errorf("keep_reuse %g kept %d of %d tokens, under a ceiling of %d", share, kept, all, ceiling)
+		}
+	}
+}
+
+func TestTurnsBehindASkippedOneAreCountedAsSkipped(t *testing.T) {
+	var file strings.Builder
+	for _, tokens := range []int{10, 20, 900, 30, 40} {
+		fmt.Fprintf(&file, `{"session_id": "c", "input_length": %d, "output_length": 1}`+"\n", tokens)
+	}
+	w := forUsers(t, file.String(), 100, func(spec *prereg.Workload) { spec.Overlong = prereg.OverlongSkip })
+	if played := len(w.Script().Conversations()[0].Turns); played != 2 || w.summary.Skipped != 3 || w.summary.PointRequests != 2 {
+		t.Errorf("%d turns are played of %+v", played, w.summary)
+	}
+}
+
+func TestALiveHistoryMayHitItsOwnReplyAndMustNotBeCut(t *testing.T) {
+	chat := fmt.Sprintf(`{"messages": [{"role": "user", "content": %q}, {"role": "assistant", "content": %q}, {"role": "user", "content": "And?"}, {"role": "assistant", "content": "No."}]}`,
+		strings.Repeat("Tell me. ", 100), strings.Repeat("It was a good day. ", 200))
+	w := forUsers(t, chat, 0, func(spec *prereg.Workload) { spec.History = prereg.HistoryLive })
+	first, second := w.PlannedForUser(users.Draw{}, 1, 1, 0, false), w.PlannedForUser(users.Draw{}, 1, 1, 1, false)
+	if cached := first.PlannedPromptTokens + first.PlannedOutputTokens; second.ReusableTokens < cached*9/10 {
+		t.Errorf("the engine holds %d tokens of the second turn, and its ceiling is %d", cached, second.ReusableTokens)
+	}
+	probe := rows.Probe{Recorded: &rows.RecordedProbe{TokensPerEstimate: 1}}
+	if w.cutShort(probe, w.items[1], first.PlannedPromptTokens) || !w.cutShort(probe, w.items[1], first.PlannedPromptTokens/10) {
+		t.Error("an empty reply must pass, and a cut question must not")
+	}
+}
