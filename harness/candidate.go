@@ -1,7 +1,12 @@
 package harness
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/pairsweep/pairsweep/engines"
@@ -32,6 +37,25 @@ func (p *preparedProtocol) setCandidate(o Options) error {
 		return fault.BadInput.Errorf("the candidate's %s: %w", key, err)
 	}
 	return nil
+}
+
+// candidateFile is in a run's private folder, and holds the digest of the candidate that the run began with.
+// Two builds can read back alike, so nothing else would keep a resume from mixing them, or from giving one the other's verdict.
+const candidateFile = "candidate"
+
+// candidateDigest is empty for a protocol that marks no candidate.
+func (p *preparedProtocol) candidateDigest() (digest []byte) {
+	for _, arm := range p.protocol.Arms {
+		if arm.Candidate {
+			digest = fmt.Appendf(digest, "%x\n", sha256.Sum256([]byte(arm.URL+" "+arm.Image)))
+		}
+	}
+	return digest
+}
+
+func (r *runner) candidateChanged() bool {
+	begun, err := os.ReadFile(filepath.Join(r.journal.PrivateDir(), candidateFile))
+	return err == nil && !bytes.Equal(begun, r.prepared.candidateDigest())
 }
 
 // candidateSecrets are the private parts of a candidate's URL, which the protocol may not have.

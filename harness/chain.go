@@ -61,6 +61,9 @@ func checkChain(ctx context.Context, docs []*prereg.Document, o Options) error {
 		}
 		s, err := prepare(ctx, amended, o.Env)
 		if err == nil {
+			err = s.setCandidate(o)
+		}
+		if err == nil {
 			_, err = doc.Register(s.prompts.digest(), privateSalt(""))
 		}
 		if err == nil {

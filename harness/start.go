@@ -42,6 +42,8 @@ func (r *runner) reopen() (*Result, error) {
 		return refuse("the trace has changed")
 	case judge.SaltRoot(first) != judge.SaltRoot(now) || first.Amendments != now.Amendments:
 		return refuse("the protocol has been sealed or amended since it began")
+	case r.candidateChanged():
+		return refuse("it began with another --candidate")
 	}
 	if end := run.End(); end == nil || end.How != rows.Finished {
 		return nil, nil
@@ -80,6 +82,11 @@ func (r *runner) begin(doc *prereg.Document, commitmentSalt []byte) (err error) 
 	private := r.journal.PrivateDir()
 	if err := renameio.WriteFile(filepath.Join(private, "salt"), commitmentSalt, 0o600); err != nil {
 		return err
+	}
+	if digest := r.prepared.candidateDigest(); digest != nil {
+		if err := renameio.WriteFile(filepath.Join(private, candidateFile), digest, 0o600); err != nil {
+			return err
+		}
 	}
 	if r.log, err = os.OpenFile(filepath.Join(private, "run.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 		return err

@@ -37,6 +37,9 @@ The first Ctrl-C removes the engines and seals what exists. The second exits at 
 			if undecidedExit < 0 || undecidedExit > 125 {
 				return fault.BadInput.Errorf("--undecided-exit must be from 0 to 125")
 			}
+			if cmd.Flag("candidate").Changed && o.Candidate == "" { // an unset variable in CI must not gate the old build
+				return fault.BadInput.Errorf("--candidate is empty: name an image or a URL")
+			}
 			docs := make([]*prereg.Document, len(args))
 			for i, path := range args {
 				var err error
