@@ -31,6 +31,8 @@ type plan struct {
 	// schedules holds those of the pair under way, by their draw and length.
 	pair      int
 	schedules map[[2]int]*knownSchedule
+	// turns takes their place under a load of users.
+	turns map[turnKey]scriptedTurn
 }
 
 // knownSchedule has send times at one request a second.

@@ -45,12 +45,17 @@ func (p *plan) checkUsers(point rows.Point, arm prereg.Arm, step judge.Step, req
 	if len(point.Observed.Faults) > 0 && len(point.Observed.Shards) > 0 { // a lost shard takes rows with it
 		return nil
 	}
+	if point.Pair != p.pair {
+		p.pair, p.turns = point.Pair, map[turnKey]scriptedTurn{}
+	}
 	work, draw := p.workOf(arm), users.Draw{Seed: p.protocol.Seed, Schedule: step.Schedule}
 	for i := range requests {
 		r := &requests[i]
 		err := c.checkDue(r)
 		if err == nil && work != nil {
 			err = checkScripted(work, draw, r, arm.PrefixCache == prereg.CacheDefeated)
+		} else if err == nil {
+			err = p.checkAsInPair(r)
 		}
 		if err != nil {
 			return fmt.Errorf("request %d: %w", r.Index, err)
@@ -108,6 +113,27 @@ func (c crowd) checkDue(r *rows.Request) error {
 		return fmt.Errorf("planned_ms is %.3f, and the end of the turn before it and its think time give %.3f", r.PlannedMs, want)
 	}
 	return nil
+}
+
+// scriptedTurn is what every arm of a pair is given for one turn, at any number of users.
+type scriptedTurn struct {
+	tokens  plannedTokens
+	thinkMs float64
+}
+
+// checkAsInPair stands in for the script where there is no trace: a turn must be what it was when its pair first sent it.
+func (p *plan) checkAsInPair(r *rows.Request) error {
+	key, got := turnKey{r.Turn.User, r.Turn.Play, r.Turn.Place}, scriptedTurn{plannedOf(*r), r.Turn.ThinkMs}
+	want, known := p.turns[key]
+	if !known {
+		p.turns[key] = got
+		return nil
+	}
+	if math.Abs(got.thinkMs-want.thinkMs) > turnRoundingMs {
+		return fmt.Errorf("turn.think_ms is %.3f, and an earlier point of its pair has %.3f", got.thinkMs, want.thinkMs)
+	}
+	want.tokens.reusable = got.tokens.reusable // which is each arm's own
+	return got.tokens.against(want.tokens)
 }
 
 func checkScripted(work *loadgen.Workload, draw users.Draw, r *rows.Request, defeated bool) error {
