@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
+	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/judge/verify"
-	"github.com/pairsweep/pairsweep/internal/plan/sizing"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -61,11 +61,15 @@ func pairsNeeded(ctx context.Context, o CheckOptions, p prereg.Protocol) (*Neede
 		return nil, err
 	}
 	c := earlier.Certificate
-	if c.KneeRatio == nil || c.KneeRatio.Lo == nil {
+	scatter, ok := judge.ScatterOf(&c)
+	if !ok {
 		return nil, fault.BadInput.Errorf("%s has no interval of a ratio, so it says nothing of the scatter: give --like a finished run of two arms and three pairs or more", o.Like)
 	}
-	n := &Needed{Precision: o.Precision, RunID: c.RunID, FromPairs: c.KneeRatio.Pairs, LogSD: *c.KneeRatio.LogSD, Rehearsal: c.Rehearsal}
-	if pairs, ok := sizing.PairsFor(o.Precision, n.LogSD, p); ok {
+	if (earlier.Protocol.Workload.Load == prereg.LoadUsers) != (p.Workload.Load == prereg.LoadUsers) {
+		return nil, fault.BadInput.Errorf("only one of %s and this protocol has a load of users, and knees in users scatter otherwise than rates do", o.Like)
+	}
+	n := &Needed{Precision: o.Precision, RunID: c.RunID, FromPairs: scatter.Pairs, LogSD: scatter.LogSD, Rehearsal: c.Rehearsal}
+	if pairs, ok := scatter.PairsFor(o.Precision, p); ok {
 		n.Pairs = &pairs
 	}
 	return n, nil

@@ -131,7 +131,11 @@ func setCost(k *rows.ArmKnee, pricePerHour *float64, near []*rows.Point) {
 	if perToken := divide(pricePerHour, k.OutputTokensPerS); perToken != nil {
 		k.USDPerMillionTokens = new(*perToken / time.Hour.Seconds() * million)
 	}
-	if joules := meanOver(near, func(p *rows.Point) *float64 { return p.JoulesPerToken }); joules != nil {
+	joules := meanOver(near, func(p *rows.Point) *float64 { return p.JoulesPerToken })
+	if joules != nil && k.Unit == rows.UnitUsers { // a point's own figure bears every user's cold opening turn, which writes one token
+		joules = divide(meanOver(near, func(p *rows.Point) *float64 { return p.Observed.Board.MeanPowerW }), k.OutputTokensPerS)
+	}
+	if joules != nil {
 		k.KWhPerMillionTokens = new(*joules * million / joulesInKWh)
 	}
 }

@@ -69,7 +69,9 @@ func (c cliff) crossing() *float64 {
 func cliffProbe(p *prereg.Protocol, run rows.Run, arm int, k knee, visit []*rows.Point) int {
 	name, taken := p.Arms[arm].Name, 0
 	for _, pt := range visit {
-		if pt.Rung == probeRung && pt.Result != rows.Void {
+		if pt.Rung == probeRung && crashed(pt.Observed) { // the next would be the same point
+			return 0
+		} else if pt.Rung == probeRung && pt.Result != rows.Void {
 			taken++
 		}
 	}

@@ -94,6 +94,9 @@ func stuckStep(p *prereg.Protocol, run rows.Run) (Step, bool) {
 	if purpose := last.Observed.Purpose; purpose == rows.PurposeConfirmation || purpose != "" && len(p.Sweep.Ladder) > 0 {
 		return Step{}, false
 	}
+	if last.Users > 0 && last.Rung == probeRung { // it only places a cache's cliff, far above the knee
+		return Step{}, false
+	}
 	s := &Stuck{Void: *last.VoidCode}
 	for _, e := range run.Events {
 		if e.Start != nil {

@@ -135,14 +135,3 @@ func detectable(p *prereg.Protocol, halfWidth, sd float64) float64 {
 	t := distuv.StudentsT{Sigma: 1, Nu: float64(p.Sweep.Pairs - 1)}
 	return math.Exp(halfWidth + t.Quantile(power)*sd/math.Sqrt(float64(p.Sweep.Pairs)))
 }
-
-// PairsFor returns the even number of pairs whose interval is within a share of
-// the ratio, at this scatter. It returns false if 100 are too few.
-func PairsFor(share, sd float64, p prereg.Protocol) (int, bool) {
-	for p.Sweep.Pairs = 4; p.Sweep.Pairs <= 100; p.Sweep.Pairs += 2 {
-		if judge.ExpectedHalfWidth(&p, sd) <= math.Log1p(share) {
-			return p.Sweep.Pairs, true
-		}
-	}
-	return 0, false
-}

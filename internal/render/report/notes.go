@@ -18,8 +18,8 @@ func thinking(w *rows.Workload) string {
 	}
 	u := w.Users
 	text := fmt.Sprintf("Users play %s, and think for %s s on average between a reply and their next turn.", counted(u.Conversations, "conversation"), figure(&u.MeanThinkS))
-	if u.Waits == 0 { // a mean of no waits is no figure
-		return fmt.Sprintf("Users play %s, with no waits between turns.", counted(u.Conversations, "conversation"))
+	if u.Waits == 0 {
+		return text + " No conversation has a second turn, so every wait is a random one."
 	}
 	return text + fmt.Sprintf(" Of %s, %d had no length in the trace and got a random one, and max_think shortened %d.", counted(u.Waits, "wait"), u.Drawn, u.Capped)
 }

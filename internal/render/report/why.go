@@ -166,6 +166,9 @@ func (l lineup) table(c rows.Certificate) section {
 			notes = append(notes, fmt.Sprintf(note[0], note[1]))
 		}
 	}
+	if unitOfLoad(c) == rows.UnitUsers && !slices.Contains(unread, "prefill") {
+		notes = append(notes, "Queue and prefill include each user's cold opening turn, and TTFT does not.")
+	}
 	if notes = append(notes, stallNote(points)...); len(notes) > 0 {
 		s.prose = []string{strings.Join(notes, " ")}
 	}

@@ -1,0 +1,65 @@
+package judge
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
+)
+
+func TestAPointThatOnlySeeksTheCliffCannotHaltARun(t *testing.T) {
+	p := secondMethod()
+	p.Arms, p.Workload.Load = p.Arms[:1], prereg.LoadUsers
+	p.Sweep.Pairs, p.Sweep.MaxUsers, p.Sweep.VoidRepeats, p.Sweep.PairRepeats = 1, 100, 2, new(0)
+	point := func(rung, users int, result string) rows.Point {
+		return rows.Point{Pair: 1, Arm: "a", Rung: rung, Users: users, Judged: rows.Judged{Result: result}}
+	}
+	pass, void, crash := point(0, 10, rows.Pass), point(probeRung, 20, rows.Void), point(probeRung, 20, rows.Fail)
+	pass.Conversations, void.VoidCode, crash.Observed.Faults = &rows.Conversations{HitRate: new(0.9)}, &rows.Code{ID: "sent_late"}, []rows.Fault{{Kind: rows.FaultCrash}}
+	curve := &rows.HitCurve{Users: []int{10, 30}, HitRates: []float64{0.9, 0.1}, Cliff: new(20.0)}
+	for name, probes := range map[string][]rows.Point{"none": nil, "void": {void, void, void}, "crash": {crash}} {
+		run := rows.Run{Events: []rows.Event{{Boot: &rows.Boot{Pair: 1, Arm: "a", HitCurve: curve}}}, Points: slices.Concat([]rows.Point{pass, point(1, 11, rows.Fail)}, probes)}
+		if step, more := (knees{}).next(p, run); more != (probes == nil) {
+			t.Errorf("after %s the next step is %+v", name, step)
+		}
+	}
+}
+
+func TestOpeningTurnsAreNoPartOfTheEnergyOfAToken(t *testing.T) {
+	k := &rows.ArmKnee{Unit: rows.UnitUsers, OutputTokensPerS: new(100.0)}
+	setCost(k, nil, []*rows.Point{{Observed: rows.Observed{Board: &rows.Board{MeanPowerW: new(360.0)}}, Judged: rows.Judged{JoulesPerToken: new(9.0)}}})
+	near(t, "3.6 J a token", *k.KWhPerMillionTokens, 1, 1e-9)
+}
+
+func TestPairsAreForecastForAnyNumberOfArmsAndForUsers(t *testing.T) {
+	pairsFor := func(unit string, width float64, logs ...[]float64) int {
+		p, _ := withKnees(logs...)
+		c := rows.Certificate{Comparisons: make([]rows.Comparison, len(logs)-1)}
+		for _, knees := range logs {
+			arm := rows.Arm{Knee: &rows.ArmKnee{Unit: unit}}
+			for _, log := range knees {
+				arm.Knees = append(arm.Knees, rows.Knee{Bracket: rows.Bracket{Lo: new(math.Exp(log)), Hi: new(math.Exp(log + width))}})
+			}
+			c.Arms = append(c.Arms, arm)
+		}
+		if unit == rows.UnitUsers {
+			p.Workload.Load = prereg.LoadUsers
+		}
+		s, ok := ScatterOf(&c)
+		if !ok {
+			t.Fatalf("%d arms show no scatter", len(logs))
+		}
+		pairs, _ := s.PairsFor(0.02, *p)
+		return pairs
+	}
+	flat, rising := make([]float64, 4), []float64{0.02, 0.04, 0.06, 0.08}
+	one, two, three := pairsFor(rows.UnitRate, 0, rising), pairsFor(rows.UnitRate, 0, flat, rising), pairsFor(rows.UnitRate, 0, flat, flat, rising)
+	if one == 0 || two != one || three <= two {
+		t.Errorf("one, two and three arms need %d, %d and %d pairs", one, two, three)
+	}
+	if pairs := pairsFor(rows.UnitUsers, 0.05, flat, flat); pairs != 0 {
+		t.Errorf("%d pairs are said to narrow brackets of 5%% to 2%%", pairs)
+	}
+}
