@@ -122,6 +122,11 @@ func (w *Workload) HitCurve(seed uint64, probe rows.Probe, stepTokens, capacityT
 	if probe.Recorded != nil {
 		o.TokenScale = probe.Recorded.TokensPerEstimate
 	}
+	if probe.IdleTTFTMs > 0 && probe.IdlePromptTokens > 0 {
+		o.PrefillTPS = 1000 * float64(probe.IdlePromptTokens) / probe.IdleTTFTMs
+		prefill := time.Duration(float64(w.PromptTokensAt(0.5)) / o.PrefillTPS * float64(time.Second))
+		o.Reply = max(o.Reply-prefill, o.Reply/4)
+	}
 	served := *w.slice.trace
 	served.Requests = slices.Clone(served.Requests)
 	for _, it := range w.items {

@@ -81,6 +81,7 @@ report also says at how many users the hit rate falls off.
 	f.IntSliceVar(&o.users.Users, "user-counts", nil, "with --users, the counts to show (default: from 1 until the hit rate has fallen)")
 	f.DurationVar(&o.users.Think, "think", 0, "with --users, the mean of the think times that the trace does not give (default 5s)")
 	f.DurationVar(&o.users.MaxThink, "max-think", 0, "with --users, a cap on every think time")
+	f.Float64Var(&o.users.PrefillTPS, "prefill-tps", 0, "with --users, the uncached tokens that the engine computes a second, for which turns then queue")
 	f.DurationVar(&o.users.Reply, "reply-time", 0, "with --users, how long a reply takes (default 1s)")
 	cmd.MarkFlagsMutuallyExclusive("json", "html")
 	cmd.MarkFlagsMutuallyExclusive("url", "block-tokens")
@@ -109,7 +110,7 @@ func (o oracleFlags) check(cmd *cobra.Command, traceName string) error {
 		return err
 	}
 	for _, pair := range [...][2]string{
-		{"model", "url"}, {"api-key-env", "url"}, {"header-env", "url"}, {"user-counts", "users"}, {"think", "users"}, {"max-think", "users"}, {"reply-time", "users"},
+		{"model", "url"}, {"api-key-env", "url"}, {"header-env", "url"}, {"user-counts", "users"}, {"think", "users"}, {"max-think", "users"}, {"reply-time", "users"}, {"prefill-tps", "users"},
 		{"host-tokens-per-s", "certificate"},
 	} {
 		if cmd.Flag(pair[0]).Changed && !cmd.Flag(pair[1]).Changed {

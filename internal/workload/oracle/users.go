@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"container/heap"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -32,6 +33,9 @@ type UsersOptions struct {
 	Think           time.Duration // the mean of the waits that the trace does not give
 	MaxThink        time.Duration // by default waits are not capped
 	Reply           time.Duration // how long every reply takes
+	// PrefillTPS, if set, puts one queue ahead of the replies, which computes so many uncached tokens a second.
+	// Under load every turn then waits for all the others, so the cliff comes sooner and is steeper.
+	PrefillTPS float64
 	// Users are the counts to predict. By default they rise from 1 until the hit rate is near its floor.
 	Users []int
 }
@@ -46,6 +50,9 @@ func (o UsersOptions) Check() error {
 		if n < 1 || n > MaxUsers {
 			return fmt.Errorf("a count of users is %d; give 1 to %s", n, Grouped(MaxUsers))
 		}
+	}
+	if !(o.PrefillTPS >= 0) || math.IsInf(o.PrefillTPS, 0) {
+		return fmt.Errorf("the prefill speed is %v; give tokens a second, above zero", o.PrefillTPS)
 	}
 	for _, d := range [...]time.Duration{o.Think, o.MaxThink, o.Reply} {
 		if d < 0 || d > 24*time.Hour {
@@ -141,6 +148,9 @@ func (c crowd) assumptions() []string {
 		fmt.Sprintf("Each user plays one of the %s conversations after another. One that is played again is new to the cache, but for the %s blocks that all share.", Grouped(w.Conversations), Grouped(c.shared)),
 		fmt.Sprintf("Every reply takes %v, however many users there are, and a request that is running or queued holds no room.", c.options.Reply),
 	}
+	if c.options.PrefillTPS > 0 {
+		list[1] = fmt.Sprintf("Turns queue for a prefill of %.0f uncached tokens a second, and their replies then take %v. A request that is running or queued holds no room.", c.options.PrefillTPS, c.options.Reply)
+	}
 	if w.Drawn > 0 || w.Waits == 0 {
 		list = append(list, fmt.Sprintf("The trace gives %s of %s think times. The others are exponential with a mean of %v, from seed %d.", Grouped(w.Waits-w.Drawn), Grouped(w.Waits), c.options.Think, c.options.Seed))
 	}
@@ -178,15 +188,20 @@ func (c crowd) play(n int) (rate, floor float64) {
 		heap.Push(&due, dueTurn{reply * float64(user) / float64(n), v, v.From})
 	}
 	var prompts, hits, shared int
+	prefilled := 0.0 // when the queue is next free
 	for sent := 0; sent < settling+scored; sent++ {
 		turn := heap.Pop(&due).(dueTurn)
 		v := turn.visit
-		if prompt, hit, common := cache.serve(c.trace.Requests[v.Request(turn.place)], &v.held); sent >= settling {
+		prompt, hit, common := cache.serve(c.trace.Requests[v.Request(turn.place)], &v.held)
+		if sent >= settling {
 			prompts, hits, shared = prompts+prompt, hits+hit, shared+common
+		}
+		if prefilled = max(prefilled, turn.at); c.options.PrefillTPS > 0 {
+			prefilled += float64(prompt-hit) / c.options.PrefillTPS
 		}
 		schedule := func(v *visit, place int) {
 			think, _ := v.Think(place)
-			heap.Push(&due, dueTurn{turn.at + reply + think.Seconds(), v, place})
+			heap.Push(&due, dueTurn{prefilled + reply + think.Seconds(), v, place})
 		}
 		for _, place := range v.Followers(turn.place) {
 			if waits := len(v.After(place)); waits > 1 {

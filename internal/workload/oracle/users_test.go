@@ -110,3 +110,11 @@ func TestUsersOfATraceWithNoIDsAreUnknown(t *testing.T) {
 		t.Errorf("got %+v", curve)
 	}
 }
+
+func TestAQueueForPrefillPutsUsersInStep(t *testing.T) {
+	o := UsersOptions{CapacityTokens: 16 * 2001, Reply: time.Microsecond, Users: []int{200}, PrefillTPS: 1000}
+	// Half would hit with no queue. But a miss takes 0.3 s, so the 200 wait a minute and think for 5 s.
+	if curve := HitsByUsers(sessions(t, ""), o); curve.Points[0].HitRate > *curve.Floor+0.02 {
+		t.Errorf("they hit %.3f", curve.Points[0].HitRate)
+	}
+}
