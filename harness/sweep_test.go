@@ -30,7 +30,7 @@ sweep: {pairs: 4, start_qps: 14, step: 0.05, confirm: {repeats: 2, points: 1}}
 func trueRatio(t *testing.T, flags [2][]string) float64 {
 	p := rig.Protocol(t, search).Protocol
 	work := sure(sure(loadgen.ReadSlice(t.Context(), p.Workload, p.Seed, nil)).Workload(p.Workload, 0, true))
-	r := virtual.Rig{Protocol: &p, Workload: work}
+	r := virtual.Rig{Protocol: &p, Workload: work, Arms: make([]virtual.Model, len(flags))}
 	for i := range r.Arms {
 		r.Arms[i] = virtual.Batching(sure(sim.Parse(flags[i])), work, false)
 	}
