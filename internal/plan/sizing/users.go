@@ -3,8 +3,11 @@ package sizing
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
+
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/workload/users"
@@ -42,10 +45,25 @@ func (a *UsersArm) TimeBurst(ctx context.Context, e Engine, w *loadgen.Workload,
 	}
 }
 
+// tokenS is the engine's time for a prompt token that is not cached.
+func (a UsersArm) tokenS() float64 {
+	return min(a.Probe.IdleTTFTMs/1000/float64(max(a.Probe.IdlePromptTokens, 1)), 0.9*a.burstS/a.burstTokens)
+}
+
 // turnS is the engine's time for a turn of which this share is cached.
 func (a UsersArm) turnS(promptTokens, hitRate float64) float64 {
-	tokenS := min(a.Probe.IdleTTFTMs/1000/float64(max(a.Probe.IdlePromptTokens, 1)), 0.9*a.burstS/a.burstTokens)
-	return a.burstS + tokenS*(promptTokens*(1-hitRate)-a.burstTokens)
+	return a.burstS + a.tokenS()*(promptTokens*(1-hitRate)-a.burstTokens)
+}
+
+// keepsPace reports whether answers would meet the limit on time per token beside so many turns a second. Each
+// turn that arrives holds an answer up for its prefill, and only so many of those fit into what the limit leaves.
+func (a UsersArm) keepsPace(slo prereg.SLO, others, prompt, answer, hitRate float64) bool {
+	if slo.TPOT == 0 || answer < 2 {
+		return true
+	}
+	prefillS, decodeS := max(a.tokenS()*prompt*(1-hitRate), 1e-6), max(a.Probe.IdleRequestMs/1000-a.tokenS()*prompt, 0)
+	fit := math.Floor(((answer-1)*slo.TPOT.Seconds() - decodeS) / prefillS)
+	return distuv.Poisson{Lambda: others * (decodeS + (max(fit, 0)+1)*prefillS)}.CDF(fit) >= slo.Percentile/100
 }
 
 // hitRate is what so many users would hit, of a trace with this ceiling.
@@ -68,13 +86,21 @@ type usersGuess struct {
 
 func (a UsersArm) guess(w *loadgen.Workload, thinkS float64, slo prereg.SLO) usersGuess {
 	const busyAtKnee = 0.75
-	prompt, _ := MeanTokens(w)
+	prompt, answer := MeanTokens(w)
 	reusable := 0
 	for _, n := range ceilingHits(w) {
 		reusable += n
 	}
-	g := usersGuess{count: 1, cycleS: thinkS + a.Probe.IdleRequestMs/1000 + slo.TTFT.Seconds()/4}
-	for n := 2; n <= prereg.MaxUsers && float64(n)*a.turnS(prompt, a.hitRate(n, float64(reusable)/float64(w.Len())/prompt)) <= busyAtKnee*g.cycleS; n += 1 + n/50 {
+	unloadedS := thinkS + a.Probe.IdleRequestMs/1000
+	g := usersGuess{count: 1, cycleS: unloadedS + slo.TTFT.Seconds()/4}
+	for n := 2; n <= prereg.MaxUsers; n += 1 + n/50 {
+		hitRate := a.hitRate(n, float64(reusable)/float64(w.Len())/prompt)
+		if float64(n)*a.turnS(prompt, hitRate) > busyAtKnee*g.cycleS {
+			break
+		} else if pacedS := unloadedS + answer*slo.TPOT.Seconds()/2; !a.keepsPace(slo, float64(n-1)/pacedS, prompt, answer, hitRate) {
+			g.cycleS = min(g.cycleS, pacedS)
+			break
+		}
 		g.count = n
 	}
 	g.joinS = float64(g.count) * a.turnS(prompt, 0)
