@@ -5,6 +5,7 @@ import (
 
 	"github.com/pairsweep/pairsweep/internal/judge/code"
 	"github.com/pairsweep/pairsweep/internal/judge/rules"
+	"github.com/pairsweep/pairsweep/internal/version"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -43,7 +44,9 @@ func (knees) conclude(f facts) {
 }
 
 func (knees) caveats(f facts, list *caveatList) {
-	urlCaveat(f, list)
+	if f.protocol.Method == version.Method1 || !takesTurns(f.protocol) { // of turns the method says more
+		urlCaveat(f, list)
+	}
 	cacheCaveats(f, list)
 	methodOf(f.protocol).caveats(f, list)
 	list.add(true, "other_slo")

@@ -41,7 +41,7 @@ func oneArmSentences() table {
 		"caveat.these_processes":   "That another start of this engine would read the same: the interval speaks only of the process that was running.",
 		"caveat.typical_schedules": "The knee on an unusual schedule: the rounds ran on schedules that the pilot's model found typical, and the interval allows for that model's error.",
 		"caveat.live_history":      "The result on the recorded replies: later turns carried the engine's own.",
-		"flag.scale_changes_reuse": "The run was shrunk to fit its budget, and that changed its hit rate: {{.served_percent}}% as served, and {{.full_percent}}% at full length. A larger budget shrinks it less.",
+		"flag.scale_changes_reuse": "The trace was shrunk or cut to fit the budget, and that changed its hit rate: {{.served_percent}}% as served, and {{.full_percent}}% at full length. A larger budget shrinks it less.",
 	}
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -42,12 +43,12 @@ func usersSettings() []usersSetting {
 }
 
 // users measures the intervals of knees in users. The true knee is the most users that pass on a very long point.
-func (b *bench) users(ctx context.Context) error {
+func (b *bench) users(ctx context.Context) (err error) {
 	dir, err := os.MkdirTemp("", "pairsweep-bench")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	trace := filepath.Join(dir, "conversations.jsonl")
 	if err := os.WriteFile(trace, testrig.Conversations(60, 12, 256, func(*rand.Rand) int { return 16 }), 0o600); err != nil {
 		return err

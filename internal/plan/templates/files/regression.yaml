@@ -12,5 +12,5 @@ sweep:
 {{- template "gates" .}}
 rules: # CEL, over the run's figures
   - id: no_regression
-    confirmed: knee_ratio.lo >= 0.95
-    refuted: knee_ratio.hi < 0.95
+    confirmed: knee_ratio.lo >= 0.95{{if .SameAnswers}} && same_answers.result != "differ"{{end}}
+    refuted: knee_ratio.hi < 0.95{{if .SameAnswers}} || same_answers.result == "differ"{{end}}
