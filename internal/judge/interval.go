@@ -19,6 +19,8 @@ const (
 	// TypicalShare is the most by which typical schedules' mean is taken to miss that of all, as
 	// a standard error over the scatter that they leave. They miss the rare ones, which move a mean.
 	TypicalShare = 0.3
+	// effectShare is their further standard error, as a share of the log ratio itself. It shows when the pairs hardly scatter.
+	effectShare = 0.01
 	// leastScatter keeps a few pairs that happen to agree from claiming that there is none.
 	leastScatter = 0.005
 	// leastBlocked is the fewest turns that are grouped into blocks.
@@ -41,6 +43,8 @@ type doubts struct {
 	gain float64
 	// bySchedule is set if a knee depends on its schedule, and typical if the pilot chose those.
 	bySchedule, typical bool
+	// effect is the log of the ratio.
+	effect float64
 	// alone is set for one arm's knee, of which the pilot's error says nothing.
 	alone bool
 }
@@ -60,7 +64,7 @@ func (d doubts) halfWidth(p *prereg.Protocol, sd float64) float64 {
 	case d.typical:
 		missed := TypicalShare * sd * math.Sqrt(pairs/blocks)
 		if !d.alone {
-			missed = min(missed, p.Sweep.Typical.Error)
+			missed = math.Hypot(min(missed, p.Sweep.Typical.Error), effectShare*d.effect)
 		}
 		return math.Hypot(half, z*missed)
 	}
@@ -81,7 +85,7 @@ func lastingInterval(p *prereg.Protocol, s progress, pairs []rows.PairRatio) *ro
 		return r
 	}
 	n, blocks := len(pairs), blocksOf(p)
-	d, rounding := doubts{typical: s.typical, alone: len(s.knees) == 1}, 0.0
+	d, rounding := doubts{typical: s.typical, effect: math.Log(r.Estimate), alone: len(s.knees) == 1}, 0.0
 	knees := slices.Concat(s.knees...)
 	for _, k := range knees {
 		if rounding += k.rounding / float64(n); k.limitedBy == rows.LimitedBySLO {

@@ -35,12 +35,12 @@ func TestMethod2Interval(t *testing.T) {
 		"saturated knees": {func(*prereg.Protocol) {}, saturated, four, 0.041085},
 		// 1 + 1.5² x (1.96⁴ + 2 x 1.96² - 3) / (18 x 4) = 1.60749 times that
 		"skewed by their schedules": {func(*prereg.Protocol) {}, bracketed, four, 0.066044},
-		// sqrt(0.041085² + (1.96 x 0.004)²)
-		"typical schedules": {typical(0.004), bracketed, four, 0.041826},
-		// sqrt(0.041085² + (1.96 x 0.3 x 0.025820)²)
-		"typical schedules that agree": {typical(0.1), bracketed, four, 0.043800},
-		// 1 / (1/3 + 2/12) = 2 degrees of freedom; 4.3027 x 0.025820 / 2
-		"knees read from strain": {typical(0), knee{limitedBy: rows.LimitedBySLO, fromLine: true}, four, 0.055547},
+		// sqrt(0.041085² + 1.96² x (0.004² + 0.0005²)), where the last is 1% of the effect
+		"typical schedules": {typical(0.004), bracketed, four, 0.041838},
+		// sqrt(0.041085² + 1.96² x ((0.3 x 0.025820)² + 0.0005²))
+		"typical schedules that agree": {typical(0.1), bracketed, four, 0.043811},
+		// 1 / (1/3 + 2/12) = 2 degrees of freedom; 4.3027 x 0.025820 / 2, with 1.96 x 0.0005
+		"knees read from strain": {typical(0), knee{limitedBy: rows.LimitedBySLO, fromLine: true}, four, 0.055556},
 		// 4.3027 x 0.005 / sqrt 3
 		"pairs that agree": {func(*prereg.Protocol) {}, saturated, []float64{0.1, 0.1, 0.1}, 0.012421},
 		// Eight blocks, of 0.01 and 0.05 by turns: sd = 0.02 x sqrt(8/7) = 0.021381; 2.3646 x 0.021381 / sqrt 8

@@ -60,7 +60,7 @@ func Rough(p *prereg.Protocol, requests int, boot time.Duration) time.Duration {
 
 func (p *Planner) roughTime(c *candidate) (total runTime) {
 	for i, arm := range p.arms() {
-		t := roughTimeAt(&c.protocol, c.work.Len(), math.Exp(c.logKnees[i]), arm.Overhead)
+		t := roughTimeAt(&c.protocol, c.work.Len(), math.Exp(c.logKnees[i])/p.stretch(), arm.Overhead)
 		total.fixed, total.eachPair = total.fixed+t.fixed, total.eachPair+t.eachPair
 	}
 	return total
@@ -101,7 +101,15 @@ func (p *Planner) playedTime(c *candidate) (t runTime) {
 			}
 		}
 	}
-	return runTime{fixed: seconds(max(all-pairs*later, 0)), eachPair: seconds(later) + p.overhead()}
+	return runTime{fixed: seconds(p.stretch() * max(all-pairs*later, 0)), eachPair: seconds(p.stretch()*later) + p.overhead()}
+}
+
+// stretch is how many times longer than the model's the points will take.
+func (p *Planner) stretch() (times float64) {
+	for _, arm := range p.arms() {
+		times = max(times, 1+arm.longerBy)
+	}
+	return times
 }
 
 // forecast returns a run's points, and the scatter of its pairs' log ratios if it would have an interval.

@@ -201,7 +201,7 @@ func (p *Planner) timeSteadiness(ctx context.Context, e Engine, c *candidate, ar
 	// Short points near the knee also feel what the client and the engine do to each other.
 	const points, fewestRequests = 8, 24
 	// Near a knee, latency changes by about four times the share that speed does.
-	const leverage = 4
+	const leverage, mostLonger = 4, 0.5
 	n := min(int(min(p.Budget/200, 15*time.Second).Seconds()*qps), c.work.Len(), 300)
 	if n < fewestRequests {
 		return nil
@@ -216,6 +216,9 @@ func (p *Planner) timeSteadiness(ctx context.Context, e Engine, c *candidate, ar
 		logs, lags = append(logs, math.Log(max(ms(ttft), 1e-3))), append(lags, ms(lag))
 	}
 	slices.Sort(lags)
+	// An engine that batches makes a first token wait for its whole step, which a queue does not know.
+	under := (stat.Mean(logs, nil) - math.Log(queuedTTFTMs(profile, w.Cycled(n), 0.9*qps))) / leverage
+	profile.longerBy = min(max(math.Expm1(under), 0), mostLonger)
 	profile.scatter, profile.lagMs = max(profile.scatter, stat.StdDev(logs, nil)/leverage), lags[points-2] // one bad point would only be repeated
 	return nil
 }

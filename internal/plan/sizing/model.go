@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/plan/virtual"
 	"github.com/pairsweep/pairsweep/loadgen"
 	"github.com/pairsweep/pairsweep/prereg"
@@ -96,4 +97,15 @@ func shortBias(costs [][]virtual.Cost, w *loadgen.Workload, p *prereg.Protocol) 
 		return 1
 	}
 	return math.Round(1000*math.Expm1(bias)) / 1000
+}
+
+// queuedTTFTMs is the model's answer to Engine.Offer.
+func queuedTTFTMs(p *Profile, w *loadgen.Workload, qps float64) float64 {
+	costs, free := p.costs(w, make([]int, w.Len()), p.Cache), 0.0
+	var ttfts []float64
+	for i, at := range w.RoughSchedule(0, 0) {
+		wait := max(free-1000*at/qps, 0)
+		free, ttfts = 1000*at/qps+wait+costs[i].WorkMs, append(ttfts, wait+costs[i].TTFTMs)
+	}
+	return *judge.Quantiles(ttfts).P95
 }

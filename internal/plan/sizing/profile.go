@@ -24,6 +24,8 @@ type Profile struct {
 	bursts  []burst
 	// slowerBy is the share by which a full engine took longer over the workload itself than those timings predict.
 	slowerBy float64
+	// longerBy is the share by which points will take longer than the model's, because its knee is lower.
+	longerBy float64
 	// scatter is the standard deviation of its log speed from one short stretch to the next.
 	scatter float64
 	// lagMs is the p99 of how late this machine sent or read, near the knee.
