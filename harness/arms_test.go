@@ -9,6 +9,7 @@ import (
 
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
+	"github.com/pairsweep/pairsweep/test/rig"
 )
 
 // atSpeeds is a short sweep with a simulated engine at each speed, named s0, s1 and so on.
@@ -18,12 +19,12 @@ func (s *scene) atSpeeds(rest string, speeds ...float64) *prereg.Document {
 		arms = append(arms, fmt.Sprintf("{name: s%d, url: %q}", i, fmt.Sprint("http://engine", i)))
 		s.Sim(fmt.Sprint("engine", i), "--prefill-tps=2000", "--decode-tps=500", "--max-num-seqs=1", fmt.Sprint("--speed=", speed))
 	}
-	return sure(prereg.Parse("p.yaml", fmt.Appendf(nil, `schema: pairsweep/1
+	return rig.Protocol(s, `schema: pairsweep/1
 name: arms
 workload: {trace: %q, trace_block_tokens: 16, requests: 30, max_output_tokens: 4, arrivals: constant}
 arms: [%s]
 slo: {ttft: 1m}
-%s`, s.conversations(16), strings.Join(arms, ", "), rest)))
+%s`, s.conversations(16), strings.Join(arms, ", "), rest)
 }
 
 func TestOneArmGetsItsCapacityWithACost(t *testing.T) {

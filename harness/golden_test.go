@@ -66,4 +66,12 @@ gates: {gpu: {}}
 `, arm)))
 		keep(s, "fleet")
 	})
+	inVirtualTime(t, func(s *scene) {
+		s.finish(s.seal(s.twoCaches(s.conversations(32), "pairs: 3, turns: 30, start_users: 4, step: 0.2")))
+		keep(s, "users")
+	})
+	inVirtualTime(t, func(s *scene) {
+		s.finish(s.seal(s.atSpeeds("sweep: {pairs: 3, start_qps: 20, confirm: {repeats: 0}}\nsame_answers: {passages: 2}", 1, 2, 1.5)))
+		keep(s, "three-arms")
+	})
 }

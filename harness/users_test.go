@@ -3,7 +3,6 @@ package harness_test
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -33,12 +32,12 @@ func (s *scene) conversations(blockTokens int) string {
 func (s *scene) twoCaches(trace, sweep string) *prereg.Document {
 	s.Sim("small", "--prefill-tps=500", "--decode-tps=500", "--num-gpu-blocks-override=81")
 	s.Sim("large", "--prefill-tps=500", "--decode-tps=500", "--num-gpu-blocks-override=241")
-	return sure(prereg.Parse("p.yaml", fmt.Appendf(nil, `schema: pairsweep/1
+	return rig.Protocol(s, `schema: pairsweep/1
 name: users
 workload: {trace: %q, trace_block_tokens: 32, requests: 120, load: users, think: 10s}
 arms: [{name: small, url: "http://small"}, {name: large, url: "http://large"}]
 slo: {ttft: 250ms, percentile: 90}
-sweep: {%s}`, trace, sweep)))
+sweep: {%s}`, trace, sweep)
 }
 
 func TestALargerCacheServesMoreUsersAndItsCliffIsTheOracles(t *testing.T) {
