@@ -24,7 +24,7 @@ import (
 	"github.com/pairsweep/pairsweep/test/rig"
 )
 
-// prometheus starts a real one that scrapes these URLs twice a second, and waits until it has.
+// prometheus starts a real one that scrapes these URLs twice a second.
 func prometheus(t *testing.T, urls ...string) string {
 	free := sure(net.Listen("tcp", "127.0.0.1:0"))
 	free.Close()
@@ -38,16 +38,20 @@ func prometheus(t *testing.T, urls ...string) string {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 	})
-	web := sure(source.NewWeb("", nil))
+	return root
+}
+
+// awaitScrapes returns once a Prometheus has scraped all of its targets twice more. On a busy machine scrapes time out.
+func awaitScrapes(t *testing.T, root string, targets int) {
+	web, since := sure(source.NewWeb("", nil)), time.Now()
 	var after rows.FleetCounters
 	var err error
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
-		if _, after, err = web.Prometheus(t.Context(), source.Query{URL: root, Window: time.Minute, End: time.Now()}); len(after.Servers)+len(after.Routers) == len(urls) {
-			return root
+		if _, after, err = web.Prometheus(t.Context(), source.Query{URL: root, Window: time.Since(since) + time.Millisecond, End: time.Now()}); len(after.Servers)+len(after.Routers) == targets {
+			return
 		}
 	}
 	t.Fatalf("Prometheus has %+v: %v", after, err)
-	return ""
 }
 
 func TestRealFleetThroughARestartAndPrometheus(t *testing.T) {
@@ -108,11 +112,11 @@ func TestRealFleetThroughARestartAndPrometheus(t *testing.T) {
 
 	stored := prometheus(t, append(fleet.Routers, fleet.Servers...)...)
 	agree := func(since time.Time) rows.Fleet {
-		time.Sleep(2 * time.Second) // for a scrape after the last request
+		awaitScrapes(t, stored, 4)
 		return sure(source.Agree(t.Context(), source.Inputs{Query: source.Query{URL: stored, Match: `job="fleet"`, Window: time.Since(since), End: time.Now()}})).Fleet
 	}
 	began, idle := time.Now(), served()
-	time.Sleep(2 * time.Second)
+	awaitScrapes(t, stored, 4)
 	load()
 	read, now := agree(began), served()
 	want := now[0][1] + now[1][1] + now[2][1] - idle[0][1] - idle[1][1] - idle[2][1]

@@ -104,7 +104,8 @@ func lastingInterval(p *prereg.Protocol, s progress, pairs []rows.PairRatio) *ro
 	if blocks < n {
 		r.Blocks = blocks
 	}
-	floor := max(math.Sqrt(rounding), leastScatter) * math.Sqrt(float64(blocks)/float64(n))
+	// Blocks are there to widen the interval. A few that agree by luck must not make it narrower than the pairs do.
+	floor := max(math.Sqrt(rounding), leastScatter, *r.LogSD) * math.Sqrt(float64(blocks)/float64(n))
 	half := d.halfWidth(p, max(stat.StdDev(means, nil), floor))
 	r.Lo, r.Hi = new(r.Estimate*math.Exp(-half)), new(r.Estimate*math.Exp(half))
 	return r

@@ -1,0 +1,34 @@
+format: pairsweep-seal/1
+created_utc: 2000-01-01T00:00:00Z
+tool_version: test
+timestamped: false
+trace_sha256: 3616c311a9ddddf78695f7d49414e1625199853d9c1243b973cfa7a720ef5591
+protocol_sha256: 03c0cabe2341f0fceb9d3dcbc33acddd444193f50251912883f46a48fcb0b741
+defaults_sha256: df066e63f914c0f979a7afae9e6fc113cd221815aa7970251d8df1da4cdc695e
+defaults:
+  - method
+  - bench
+  - seed
+  - workload.sample
+  - workload.arrivals
+  - workload.gamma_shape
+  - workload.repeats
+  - workload.overlong
+  - workload.prompt_tolerance_tokens
+  - slo.ttft
+  - slo.percentile
+  - sweep.start_qps
+  - sweep.step
+  - sweep.max_send_lag
+  - sweep.max_slope
+  - sweep.void_repeats
+  - sweep.pair_repeats
+  - sweep.timeout
+  - sweep.stop_early
+  - sweep.work_tolerance
+  - sweep.confidence
+  - gates.gpu.max_unexplained_mib
+  - gates.gpu.min_resident_mib
+  - gates.gpu.cool_timeout
+  - gates.gpu.release_timeout
+  - gates.gpu.max_temperature_c

@@ -1,0 +1,34 @@
+format: pairsweep-seal/1
+created_utc: 2026-12-25T19:32:22Z
+tool_version: test
+timestamped: false
+trace_sha256: 31d09af71f48c04bd32e430800c1132a0f32145869b539e12b9a97ba632c6482
+protocol_sha256: ef6cec4284f03f5e3e23082251f05751462f44f28c950ae7db49d2f684543861
+defaults_sha256: af7aa4fca37630cecf9798018e650316eaa685dbe8ff3f6ddd656fefc7e57089
+defaults:
+  - method
+  - workload.trace
+  - workload.requests
+  - workload.sample
+  - workload.arrivals
+  - workload.gamma_shape
+  - workload.repeats
+  - workload.overlong
+  - workload.prompt_tolerance_tokens
+  - slo.ttft
+  - slo.percentile
+  - sweep.pairs
+  - sweep.start_qps
+  - sweep.step
+  - sweep.min_qps
+  - sweep.max_qps
+  - sweep.max_slope
+  - sweep.void_repeats
+  - sweep.timeout
+  - sweep.stop_early
+  - sweep.work_tolerance
+  - sweep.confidence
+  - cells.question_tokens
+  - cells.min_requests
+  - cells.max_spread
+  - cells.clock_rule

@@ -1,0 +1,27 @@
+format: pairsweep-seal/1
+created_utc: 2026-12-25T19:31:36Z
+tool_version: test
+signer: SHA256:BuHs5d4F7AkTd7/i/pycG3xHyvKl6trnvZ1Oa7mHb6I
+timestamped: true
+trace_sha256: 140a18d9da8918bde533f8c89e46966e5e7275fe7eee160c70095fdd700fb0cf
+protocol_sha256: 7d777887b214ef8b58ce89ef4e5ede3107d48c555bf3abee62a2af11e294e419
+defaults_sha256: cda7666411a01046b3e92e8849b74589eaf92d88ed730899a5db632fe6645c90
+defaults:
+  - method
+  - bench
+  - workload.sample
+  - workload.gamma_shape
+  - workload.repeats
+  - workload.overlong
+  - workload.prompt_tolerance_tokens
+  - sweep.step
+  - sweep.min_qps
+  - sweep.max_qps
+  - sweep.max_slope
+  - sweep.pair_repeats
+  - sweep.timeout
+  - sweep.stop_early
+  - sweep.work_tolerance
+  - sweep.confidence
+  - sweep.confirm.repeats
+  - sweep.confirm.points

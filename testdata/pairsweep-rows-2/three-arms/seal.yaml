@@ -1,0 +1,32 @@
+format: pairsweep-seal/1
+created_utc: 2000-01-01T00:00:00Z
+tool_version: test
+timestamped: false
+trace_sha256: cff1ff1c4fef4c7c09be4a3eb02b66161dd33c53fd7375fcea894635372e1073
+protocol_sha256: a4edfc9fd1d23ed296e6d76293df21a61574ebe9155971f9d4d197a67bd8753a
+defaults_sha256: b832900fb0771c924c13250001785d4af81f56885b71a8cf478991e908142fd9
+defaults:
+  - method
+  - bench
+  - seed
+  - workload.sample
+  - workload.gamma_shape
+  - workload.repeats
+  - workload.overlong
+  - workload.prompt_tolerance_tokens
+  - slo.percentile
+  - sweep.step
+  - sweep.min_qps
+  - sweep.max_qps
+  - sweep.max_send_lag
+  - sweep.max_slope
+  - sweep.void_repeats
+  - sweep.pair_repeats
+  - sweep.timeout
+  - sweep.stop_early
+  - sweep.work_tolerance
+  - sweep.confidence
+  - sweep.confirm.points
+  - same_answers.floor
+  - same_answers.text_floor
+  - same_answers.timeout

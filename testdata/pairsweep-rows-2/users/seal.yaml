@@ -1,0 +1,32 @@
+format: pairsweep-seal/1
+created_utc: 2000-01-01T00:00:00Z
+tool_version: test
+timestamped: false
+trace_sha256: e4b803adae2b5a7356fabdeb0eadedc6896c327a9ce6cf02f27db634bea7524a
+protocol_sha256: 9bcea42c155f2657af38ad17325ada953594653af1eb7d9b7982d5fdcfbf66ca
+defaults_sha256: 91f5bd185618840d10a047c66313b467da27ed905ece3b847577474dae91442b
+defaults:
+  - method
+  - bench
+  - seed
+  - workload.sample
+  - workload.max_output_tokens
+  - workload.arrivals
+  - workload.gamma_shape
+  - workload.repeats
+  - workload.overlong
+  - workload.prompt_tolerance_tokens
+  - workload.answers
+  - workload.history
+  - sweep.start_qps
+  - sweep.max_users
+  - sweep.min_qps
+  - sweep.max_qps
+  - sweep.max_send_lag
+  - sweep.max_slope
+  - sweep.void_repeats
+  - sweep.pair_repeats
+  - sweep.timeout
+  - sweep.stop_early
+  - sweep.work_tolerance
+  - sweep.confidence
