@@ -73,9 +73,12 @@ sprint53: build
 # It finds races on one thread too. The second line runs the concurrent packages on every core.
 # Both leave vet to `make lint`: go test would run it over every dependency, once for each line.
 # No other build shares the race build's objects, so they can do without debugging information.
+# The long simulations are arithmetic, and run only in the second.
+SIMULATIONS = test/bench/statistics internal/plan/virtual internal/workload/oracle/certified
+
 test:
-	$(GO) test -vet=off -timeout 30m -race -gcflags=all=-dwarf=false -cpu 1 ./...
-	$(GO) test -vet=off -timeout 30m ./harness ./loadgen ./engines/... ./gates/... ./internal/client/...
+	$(GO) test -vet=off -timeout 30m -race -gcflags=all=-dwarf=false -cpu 1 $$($(GO) list ./... | grep -v $(SIMULATIONS:%=-e /%))
+	$(GO) test -vet=off -timeout 30m ./harness ./loadgen ./engines/... ./gates/... ./internal/client/... $(SIMULATIONS:%=./%)
 
 # Whether a program written against a release still works. These tests are among those of make test.
 compat:

@@ -64,6 +64,7 @@ func wobbling(by float64) model {
 }
 
 func TestSameAnswers(t *testing.T) {
+	long(t)
 	var silent model = func(asking, int) step { return nil }
 	var stuck model = func(asking, int) step { return step{" no": 0.9} }
 	var canned model = func(_ asking, i int) step { return sound(asking{}, i) }

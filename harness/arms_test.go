@@ -49,6 +49,7 @@ rules: [{id: enough, confirmed: arms.s0.knee.lo > 10}]`, 1)).Certificate
 }
 
 func TestSeveralArmsAreRankedAndOnlyAClearWinnerIsNamed(t *testing.T) {
+	long(t)
 	for want, speeds := range map[string][]float64{"best=s1": {1, 2, 1.5}, "best=none may_be_best=s1,s2": {1, 2, 2}} {
 		inVirtualTime(t, func(s *scene) {
 			c := s.finish(s.atSpeeds(`sweep: {pairs: 4, start_qps: 20, confirm: {repeats: 0}}
@@ -66,6 +67,7 @@ rules: [{id: doubles, confirmed: comparisons.s1.lo > 1.9}]`, speeds...)).Certifi
 }
 
 func TestPrecisionEndsARunBeforeItsLastPair(t *testing.T) {
+	long(t)
 	inVirtualTime(t, func(s *scene) {
 		c := s.finish(s.atSpeeds("sweep: {pairs: 40, precision: 0.02, start_qps: 20, confirm: {repeats: 0}}", 1, 1)).Certificate
 		equal(s.T, "pairs", c.KneeRatio.Pairs, 18)

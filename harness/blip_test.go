@@ -134,14 +134,8 @@ func (s *scene) expose(mocks ...*mock) (*weather, harness.Options) {
 	return w, o
 }
 
-func skipUnderRace(t *testing.T) {
-	if raceDetector {
-		t.Skip("it takes minutes under the race detector; make test runs it without")
-	}
-}
-
 func TestOneBlipChangesNoResult(t *testing.T) {
-	skipUnderRace(t)
+	long(t)
 	t.Parallel()
 	for name, b := range blipKinds() {
 		for _, b.skip = range []int{0, 3, 6} {
@@ -262,7 +256,7 @@ func stormySweep(t *testing.T, seed uint64, blipsPerPoint float64) (c rows.Certi
 }
 
 func TestTwoHundredSweepsOutlastTheirBlips(t *testing.T) {
-	skipUnderRace(t)
+	long(t)
 	const sweeps = 200
 	var clean, stormy [sweeps]rows.Certificate
 	var blips atomic.Int32

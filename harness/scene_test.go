@@ -42,6 +42,13 @@ func sure[T any](v T, err error) T {
 	return v
 }
 
+// long marks a test of many whole runs. The race detector makes it ten times as slow, so it is left to the second pass of make test.
+func long(t *testing.T) {
+	if raceDetector {
+		t.Skip("it runs without -race")
+	}
+}
+
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if got != want {

@@ -43,6 +43,7 @@ func trueRatio(t *testing.T, flags [2][]string) float64 {
 }
 
 func TestTheIntervalHoldsTheTrueRatio(t *testing.T) {
+	long(t)
 	t.Parallel()
 	base := []string{"--prefill-tps=1000", "--no-enable-prefix-caching"}
 	for name, b := range map[string][]string{"equal arms": base, "a cache": base[:1]} {

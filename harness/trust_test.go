@@ -50,6 +50,7 @@ func TestABacklogBehindTheFirstTokenSetsTheKnee(t *testing.T) {
 }
 
 func TestAnEngineThatChangesHaltsTheRun(t *testing.T) {
+	long(t)
 	t.Parallel()
 	for said, change := range map[string]func(*mock){
 		"model was ref and is tiny":                 func(m *mock) { m.model = "tiny" },
@@ -77,6 +78,7 @@ func TestAnEngineThatChangesHaltsTheRun(t *testing.T) {
 }
 
 func TestWhatCannotBeComparedOrSeenIsFlagged(t *testing.T) {
+	long(t)
 	t.Parallel()
 	for flag, set := range map[string]func(a, b *mock){
 		"":                  func(_, _ *mock) {},
@@ -96,6 +98,7 @@ func TestWhatCannotBeComparedOrSeenIsFlagged(t *testing.T) {
 }
 
 func TestHollowAnswersAreNeverCertified(t *testing.T) {
+	long(t)
 	t.Parallel()
 	type lie = func(asked int) (streamed, counted, claimed int, text string)
 	for name, c := range map[string]struct {

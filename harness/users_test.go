@@ -41,6 +41,7 @@ sweep: {%s}`, trace, sweep)
 }
 
 func TestALargerCacheServesMoreUsersAndItsCliffIsTheOracles(t *testing.T) {
+	long(t)
 	inVirtualTime(t, func(s *scene) {
 		trace := s.conversations(32)
 		result := s.finish(s.twoCaches(trace, "pairs: 3, turns: 80, start_users: 3, step: 0.1"))

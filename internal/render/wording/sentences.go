@@ -110,7 +110,7 @@ func runSentences() table {
 		"cache.recounted":               "the query counter rose by {{.queries}} for {{.prompt}} prompt tokens: the engine counted waiting requests again, so its counters' rate is not used",
 		"cache.replies_against_counter": "the replies report {{.replies}} cached tokens and the hit counter rose by {{.counter}}",
 		"cache.no_count":                "the engine gave no cached-token count for these requests",
-		"cache.no_oracle":               "the rate is within the ceiling, but the oracle cannot predict each request for this cache, or under a load of users",
+		"cache.no_oracle":               "no hits were seen that the prompts rule out, but the oracle cannot predict each request for this cache, for recorded messages or for users",
 		"cache.against_oracle":          "{{.hits}} tokens hit, and the oracle predicts {{.oracle}} for requests served one at a time",
 
 		"pooled.cache": "{{if ne .points_alike .points}}in {{.points_alike}} of {{.points}} points, of which the first is point {{.first_point}}, {{end}}{{.why}}",
