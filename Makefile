@@ -74,7 +74,7 @@ sprint53: build
 # Both leave vet to `make lint`: go test would run it over every dependency, once for each line.
 # No other build shares the race build's objects, so they can do without debugging information.
 # The long simulations are arithmetic, and run only in the second.
-SIMULATIONS = test/bench/statistics internal/plan/virtual internal/workload/oracle/certified
+SIMULATIONS = test/bench/statistics internal/plan/virtual internal/workload/oracle/certified internal/judge/verify
 
 test:
 	$(GO) test -vet=off -timeout 30m -race -gcflags=all=-dwarf=false -cpu 1 $$($(GO) list ./... | grep -v $(SIMULATIONS:%=-e /%))
@@ -84,14 +84,15 @@ test:
 compat:
 	$(GO) test -count 1 -run '^TestReleased' ./test/compat ./cmd/pairsweep
 
-# Two labs at once, each with its own network and daemon: the harness's tests take as long as all the others.
+# Three labs at once, each with its own network and daemon. The manual's commands mostly wait, on a simulated engine.
 REAL_TEST = test/lab/run.sh $(GO) test -tags real -count 1 -timeout 20m -run '^TestReal'
 
 test-real:
 	test/lab/setup.sh
 	$(REAL_TEST) ./harness & harness=$$!; \
-	$(REAL_TEST) -p 1 $$(grep -rl --include='*_test.go' --exclude-dir=harness '^func TestReal' . | sed 's|/[^/]*$$||' | sort -u); others=$$?; \
-	wait $$harness && exit $$others
+	$(REAL_TEST) ./cmd/pairsweep & manual=$$!; \
+	$(REAL_TEST) -p 1 $$(grep -rl --include='*_test.go' --exclude-dir=harness --exclude-dir=cmd '^func TestReal' . | sed 's|/[^/]*$$||' | sort -u); status=$$?; \
+	wait $$harness || status=1; wait $$manual || status=1; exit $$status
 
 test-kube:
 	test/lab/kube.sh $(GO) test -tags kube -count 1 -run '^TestKube' ./harness

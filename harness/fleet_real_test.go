@@ -115,6 +115,7 @@ func TestRealFleetThroughARestartAndPrometheus(t *testing.T) {
 		awaitScrapes(t, stored, 4)
 		return sure(source.Agree(t.Context(), source.Inputs{Query: source.Query{URL: stored, Match: `job="fleet"`, Window: time.Since(since), End: time.Now()}})).Fleet
 	}
+	awaitScrapes(t, stored, 4) // a target that is first scraped late in a window reads as one that joined
 	began, idle := time.Now(), served()
 	awaitScrapes(t, stored, 4)
 	load()
