@@ -1,5 +1,7 @@
 package sizing
 
+import "slices"
+
 // design is the settings that decide how long a sweep takes. The pairs then fill the budget.
 type design struct {
 	// blockTokens is an upper limit: it is halved until the prompts fit.
@@ -38,9 +40,12 @@ func designs(traceBlockTokens int, fullLength bool) []design {
 	lower(&d.blockTokens, 256, 128, 64, 32, 16, 8)
 	lower(&d.requests, 400, 300)
 	lower(&d.leastPairs, 8)
-	few := d
-	few.fewBoots = true
-	list = append(list, few)
+	// The last tries at a knee that lasts. A shorter slice can need so many repeats that it costs more.
+	for _, blockTokens := range slices.Compact([]int{d.blockTokens, min(d.blockTokens, 4)}) {
+		for _, requests := range []int{600, 400, 300} {
+			list = append(list, design{blockTokens: blockTokens, requests: requests, leastPairs: d.leastPairs, fewBoots: true})
+		}
+	}
 	d.shortConfirm = true
 	lower(&d.requests, 200, 150, 100)
 	lower(&d.leastPairs, 4)

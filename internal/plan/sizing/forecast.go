@@ -115,7 +115,7 @@ func (p *Planner) stretch() (times float64) {
 // forecast returns a run's points, and the scatter of its pairs' log ratios if it would have an interval.
 // widened is the factor by which the judge's allowances made its intervals wider than that scatter alone does.
 func (p *Planner) forecast(c *candidate) (points int, logSD *float64, widened float64) {
-	trials := 8
+	trials := 24
 	if len(c.protocol.Arms) != 2 { // there is no one ratio to forecast
 		trials = 1
 	}

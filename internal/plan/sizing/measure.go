@@ -199,13 +199,15 @@ func (p *Planner) timeSteadiness(ctx context.Context, e Engine, c *candidate, ar
 	}
 	profile.scatter = stat.StdDev(logs, nil)
 	// Short points near the knee also feel what the client and the engine do to each other.
-	const points, fewestRequests = 8, 24
+	const fewestPoints, mostPoints, fewestRequests = 8, 24, 24
 	// Near a knee, latency changes by about four times the share that speed does.
 	const leverage, mostLonger = 4, 0.5
-	n := min(int(min(p.Budget/200, 15*time.Second).Seconds()*qps), c.work.Len(), 300)
-	if n < fewestRequests {
+	n := max(min(int(min(p.Budget/200, 15*time.Second).Seconds()*qps), c.work.Len(), 300), fewestRequests)
+	each := seconds(float64(n) / qps)
+	if fewestPoints*each > p.Budget/15 {
 		return nil
 	}
+	points := min(max(int(p.Budget/50/each), fewestPoints), mostPoints)
 	var lags []float64
 	logs = nil
 	for range points {
@@ -219,6 +221,6 @@ func (p *Planner) timeSteadiness(ctx context.Context, e Engine, c *candidate, ar
 	// An engine that batches makes a first token wait for its whole step, which a queue does not know.
 	under := (stat.Mean(logs, nil) - math.Log(queuedTTFTMs(profile, w.Cycled(n), 0.9*qps))) / leverage
 	profile.longerBy = min(max(math.Expm1(under), 0), mostLonger)
-	profile.scatter, profile.lagMs = max(profile.scatter, stat.StdDev(logs, nil)/leverage), lags[points-2] // one bad point would only be repeated
+	profile.scatter, profile.lagMs = max(profile.scatter, stat.StdDev(logs, nil)/leverage), lags[points-1-points/fewestPoints] // a few bad points would only be repeated
 	return nil
 }
