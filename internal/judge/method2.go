@@ -101,7 +101,8 @@ func scaleChangesReuse(f facts, _ progress) (bool, []any) {
 			break
 		}
 	}
-	if measured >= 0 && s.ServedHitRate > 0 {
+	// At full length, what the model gets wrong it gets wrong of the real traffic too.
+	if measured >= 0 && s.ServedHitRate > 0 && s.Prompts != 1 {
 		s.ServedRatio, s.ServedHitRate = math.Pow(s.ServedRatio, measured/s.ServedHitRate), measured
 	}
 	values := []any{

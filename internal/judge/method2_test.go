@@ -184,3 +184,13 @@ func TestAnEngineWithFewSlotsGetsAShallowLoop(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEstimatedHitRateFlagsOnlyARunThatWasShrunk(t *testing.T) {
+	for prompts, want := range map[float64]bool{1: false, 0.5: true} {
+		p := &prereg.Protocol{Scale: &prereg.Scale{Prompts: prompts, FullHitRate: 0.1, ServedHitRate: 0.1, FullRatio: 1.1, ServedRatio: 1.1}}
+		c := &rows.Certificate{Arms: []rows.Arm{{Cache: rows.Cache{HitRate: new(0.13)}}}}
+		if got, values := scaleChangesReuse(facts{protocol: p, certificate: c}, progress{}); got != want {
+			t.Errorf("at %g of the lengths: %v, %v", prompts, got, values)
+		}
+	}
+}

@@ -177,6 +177,10 @@ func (p *Planner) warnings(c *candidate, plan *Plan) (list []string) {
 		warn("The reuse in this slice can give an effect of about %s at most, and the run can detect only %s. A larger budget, or a trace with more reuse, would help.",
 			percent(max(ratio, 1/ratio)-1), percent(*plan.Detectable-1))
 	}
+	if plan.HalfWidth != nil && sweep.Precision > 0 && *plan.HalfWidth > 1.5*sweep.Precision {
+		warn("The protocol asks for +-%s, and this budget gives about +-%s, so a rule may read UNDECIDED even for equal engines. A larger budget, or a steadier machine, would help.",
+			percent(sweep.Precision), percent(*plan.HalfWidth))
+	}
 	if s := c.protocol.Scale; s != nil && judge.ScaleMatters(*s) {
 		warn("The ratio may be over 2 points from that of the real traffic, so the result will be flagged scale_changes_reuse. The model gives %.3f as served and %.3f at full length.", s.ServedRatio, s.FullRatio)
 	} else if judge.TooShortToVouch(&c.protocol) {
@@ -185,7 +189,7 @@ func (p *Planner) warnings(c *candidate, plan *Plan) (list []string) {
 	if sweep.Typical != nil && judge.ReadsHigh(sweep.Typical.Bias) {
 		warn("Points of %d requests are too short: the model reads a knee %s too high on them, so the result will be flagged knee_too_short.", c.work.Len(), percent(sweep.Typical.Bias))
 	} else if p.searches() && !judge.LongEnough(sweep.Confirm.Repeats, c.work.Len()) {
-		warn("The budget has no room for a long point, so the result will be flagged knee_unconfirmed.")
+		warn("The budget has no room for a point that is long enough, so the result will be flagged knee_unconfirmed.")
 	}
 	if p.Doc.States("slo.ttft") && c.protocol.SLO.TTFT < ttftLimit(c, arms)/3 {
 		warn("An SLO of %s is tight for these prompts: the knee may measure the longest of them, and not the load.", c.protocol.SLO.TTFT)

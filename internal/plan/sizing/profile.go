@@ -114,8 +114,10 @@ func (p Profile) costs(w *loadgen.Workload, hits []int, cache Cache) []virtual.C
 		distance := func(b burst) float64 { return math.Abs(math.Log(b.promptTokens / prompt)) }
 		b := slices.MinFunc(p.bursts, func(x, y burst) int { return cmp.Compare(distance(x), distance(y)) })
 		prefill := p.prefillMs(b.promptTokens)
-		if fixedMs = b.oneTokenMs - prefill; fixedMs < 0 {
-			scale, fixedMs = b.oneTokenMs/prefill, 0
+		// The fixed part is at most a whole short request. What is left follows the prompt, and a hit saves it.
+		if fixedMs = b.oneTokenMs; prefill > 0 {
+			fixedMs = min(max(b.oneTokenMs-prefill, 0), p.idle[0].ms)
+			scale = (b.oneTokenMs - fixedMs) / prefill
 		}
 		if measured := max(b.ms-b.oneTokenMs, 0) / max(b.answerTokens-1, 1); measured > 0 && p.tokenMs > 0 {
 			unshared := max(measured-p.tokenMs/b.batch, 0)

@@ -14,7 +14,11 @@ import (
 )
 
 // linear prefills 10,000 tokens a second, and decodes 100 alone or 2,000 in a full batch.
-type linear struct{ spent *time.Duration }
+type linear struct {
+	spent *time.Duration
+	// slowerFull is the share by which prefill takes longer in a full batch.
+	slowerFull float64
+}
 
 func (e linear) take(ms float64) time.Duration {
 	d := time.Duration(ms * float64(time.Millisecond))
@@ -31,7 +35,7 @@ func (linear) Warm(context.Context, *loadgen.Workload) error { return nil }
 
 func (e linear) Burst(_ context.Context, w *loadgen.Workload) (time.Duration, error) {
 	prompt, answer := sizing.MeanTokens(w)
-	return e.take(float64(w.Len()) * (prompt/10 + answer/2)), nil
+	return e.take(float64(w.Len()) * ((1+e.slowerFull)*prompt/10 + answer/2)), nil
 }
 
 func (e linear) Offer(_ context.Context, w *loadgen.Workload, qps float64) (ttft, lag time.Duration, err error) {
@@ -41,13 +45,18 @@ func (e linear) Offer(_ context.Context, w *loadgen.Workload, qps float64) (ttft
 
 // pilot sizes a protocol for two such engines with these caches.
 func pilot(t *testing.T, text string, budget time.Duration, caches [2]sizing.Cache) (*sizing.Plan, prereg.Protocol, error) {
+	return pilotOn(t, linear{}, text, budget, caches)
+}
+
+func pilotOn(t *testing.T, engine linear, text string, budget time.Duration, caches [2]sizing.Cache) (*sizing.Plan, prereg.Protocol, error) {
 	doc, spent := rig.Protocol(t, `arms: [{name: a, url: "http://a"}, {name: b, url: "http://b"}]`+"\n%s", text), time.Duration(0)
 	p := &sizing.Planner{
 		Doc: doc, Protocol: doc.Protocol, Budget: budget, Spent: func() time.Duration { return spent },
 		LimitTokens: func() int { return 0 }, TokenIDs: true, FindsKnees: true, Say: func(string) {},
 	}
+	engine.spent = &spent
 	for i, cache := range caches {
-		if err := p.Measure(t.Context(), i, linear{&spent}, &sizing.Profile{Cache: cache}); err != nil {
+		if err := p.Measure(t.Context(), i, engine, &sizing.Profile{Cache: cache}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -90,6 +99,18 @@ func TestAShrunkenRunKeepsItsHitRateAndSaysWhatItLost(t *testing.T) {
 	}
 }
 
+func TestAHitSavesWhatPrefillCostsAFullEngine(t *testing.T) {
+	t.Parallel()
+	const loose = `workload: {trace: "builtin:synthetic", requests: 100, repeats: 1, block_tokens: 256, max_output_tokens: 1}` + "\nslo: {ttft: 60s}" + fewPairs
+	plan, p, err := pilotOn(t, linear{slowerFull: 1}, loose, 8*time.Hour, [2]sizing.Cache{{}, pool(1_000_000)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := 1 / (1 - p.Scale.ServedHitRate); want < 1.3 || math.Abs(*plan.Predicted/want-1) > 0.05 {
+		t.Errorf("predicted %.3f, where the hits save enough for %.3f", *plan.Predicted, want)
+	}
+}
+
 func TestEqualCachesPredictNoEffect(t *testing.T) {
 	t.Parallel()
 	plan, _, err := pilot(t, `workload: {trace: "builtin:synthetic", requests: 60, repeats: 1, block_tokens: 8}`+fewPairs, time.Hour, [2]sizing.Cache{pool(100_000), pool(100_000)})
@@ -103,6 +124,16 @@ func TestAnEffectTooSmallToDetectIsNamed(t *testing.T) {
 	plan, _, err := pilot(t, `workload: {trace: "builtin:synthetic", requests: 60, repeats: 1, block_tokens: 4, reuse_cache_tokens: 512}`+fewPairs, time.Hour, [2]sizing.Cache{{}, {Reuses: true, Slots: 1}})
 	if err != nil || !strings.Contains(strings.Join(plan.Warnings, "\n"), "the run can detect only") {
 		t.Errorf("%+v, %v", plan, err)
+	}
+}
+
+func TestAPrecisionThatTheBudgetCannotReachIsNamed(t *testing.T) {
+	t.Parallel()
+	for precision, want := range map[string]bool{"0.002": true, "0.2": false} {
+		plan, _, err := pilot(t, `workload: {trace: "builtin:synthetic", requests: 60, repeats: 1, block_tokens: 8}`+"\nsweep: {pairs: 20, precision: "+precision+"}", time.Hour, [2]sizing.Cache{})
+		if err != nil || strings.Contains(strings.Join(plan.Warnings, "\n"), "may read UNDECIDED") != want {
+			t.Errorf("%s: %+v, %v", precision, plan, err)
+		}
 	}
 }
 

@@ -30,7 +30,7 @@ func TestALimitOnTimePerTokenLowersTheGuessOfUsers(t *testing.T) {
 		w, err := slice.Workload(doc.Protocol.Workload, 0, true)
 		must(err)
 		arm := sizing.UsersArm{Probe: rows.Probe{IdlePromptTokens: 2000, IdleTTFTMs: 210, IdleRequestMs: 250}}
-		must(arm.TimeBurst(t.Context(), linear{new(time.Duration)}, w, time.Hour))
+		must(arm.TimeBurst(t.Context(), linear{spent: new(time.Duration)}, w, time.Hour))
 		plan, err := sizing.PlanUsers(doc, w, []sizing.UsersArm{arm}, 10*time.Hour, 0)
 		must(err)
 		doc, err = doc.With(plan.Settings...)

@@ -94,6 +94,8 @@ func stallNote(points []rows.Point) []string {
 	}
 	if len(resolutions) == 0 {
 		return nil
+	} else if slices.Max(resolutions) == 0 {
+		return []string{"A stall is an answer's longest gap between tokens."}
 	}
 	return []string{fmt.Sprintf("A stall is an answer's longest gap between tokens. The real one may be up to %s ms longer.", figure(new(slices.Max(resolutions))))}
 }

@@ -111,8 +111,12 @@ func hitRates(c rows.Certificate) section {
 	}
 	arms := map[string][]string{} // by the reason that they share
 	for _, a := range c.Arms {
+		reading := a.Cache.Reconciliation
+		if reading == rows.NotReported && a.Cache.HitRate != nil { // it is the oracle that has no figure
+			reading = "not compared"
+		}
 		s.cells = append(s.cells, []string{
-			a.Name, cmp.Or(a.PrefixCache, "not stated"), percent(a.Cache.HitRate), percent(a.Cache.OracleHitRate), percent(a.Cache.Ceiling), show("%s", a.Control), a.Cache.Reconciliation,
+			a.Name, cmp.Or(a.PrefixCache, "not stated"), percent(a.Cache.HitRate), percent(a.Cache.OracleHitRate), percent(a.Cache.Ceiling), show("%s", a.Control), reading,
 		})
 		if why := a.Cache.Why; why != "" {
 			if arms[why] = append(arms[why], a.Name); len(arms[why]) == 1 {
