@@ -189,7 +189,7 @@ func (p *Planner) warnings(c *candidate, plan *Plan) (list []string) {
 	if sweep.Typical != nil && judge.ReadsHigh(sweep.Typical.Bias) {
 		warn("Points of %d requests are too short: the model reads a knee %s too high on them, so the result will be flagged knee_too_short.", c.work.Len(), percent(sweep.Typical.Bias))
 	} else if p.searches() && !judge.LongEnough(sweep.Confirm.Repeats, c.work.Len()) {
-		warn("The budget has no room for a point that is long enough, so the result will be flagged knee_unconfirmed.")
+		warn("The budget has no room for a point that is long enough, so the result will be flagged knee_unconfirmed or knee_too_short.")
 	}
 	if p.Doc.States("slo.ttft") && c.protocol.SLO.TTFT < ttftLimit(c, arms)/3 {
 		warn("An SLO of %s is tight for these prompts: the knee may measure the longest of them, and not the load.", c.protocol.SLO.TTFT)
