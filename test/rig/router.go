@@ -82,6 +82,8 @@ type recorder struct {
 	router *Router
 	server int
 	usage  bool
+	// text is set for a prompt that only the server can count. A real router has a tokenizer for it.
+	text bool
 }
 
 func (w *recorder) Unwrap() http.ResponseWriter { return w.ResponseWriter }
@@ -96,6 +98,9 @@ func (w *recorder) Write(p []byte) (int, error) {
 		if n, _ := strconv.Atoi(string(m[2])); string(m[1]) == "prompt_tokens" { // it is digits
 			r.observe("request_input_tokens", n)
 			r.prompts[w.server], w.usage = r.prompts[w.server]+n, true
+			if w.text {
+				r.totals["prefix_prompt_tokens_sum"] += n
+			}
 		} else {
 			r.observe("request_cached_tokens", n)
 			r.cached[w.server] += n
@@ -110,7 +115,7 @@ func (r *Router) complete(w http.ResponseWriter, req *http.Request) {
 	var asked struct{ Prompt []int }
 	_ = json.Unmarshal(body, &asked) // text goes to the first server
 	req.Body = io.NopCloser(bytes.NewReader(body))
-	rec := &recorder{ResponseWriter: w, router: r, server: r.route(asked.Prompt)}
+	rec := &recorder{ResponseWriter: w, router: r, server: r.route(asked.Prompt), text: len(asked.Prompt) == 0}
 	defer func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
