@@ -73,25 +73,29 @@ sprint53: build
 # It finds races on one thread too. The second line runs the concurrent packages on every core.
 # Both leave vet to `make lint`: go test would run it over every dependency, once for each line.
 # No other build shares the race build's objects, so they can do without debugging information.
-# The long simulations are arithmetic, and run only in the second.
-SIMULATIONS = test/bench/statistics internal/plan/virtual internal/workload/oracle/certified internal/judge/verify
+# The long simulations are arithmetic, and run only in the second. The tour of the released names is left to the third.
+SIMULATIONS = test/bench/statistics internal/plan/sizing internal/plan/virtual internal/workload/oracle/certified internal/judge/verify
 
 test:
-	$(GO) test -vet=off -timeout 30m -race -gcflags=all=-dwarf=false -cpu 1 $$($(GO) list ./... | grep -v $(SIMULATIONS:%=-e /%))
+	$(GO) test -vet=off -timeout 30m -race -gcflags=all=-dwarf=false -cpu 1 -skip '^TestReleasedNames' $$($(GO) list ./... | grep -v $(SIMULATIONS:%=-e /%))
 	$(GO) test -vet=off -timeout 30m ./harness ./loadgen ./engines/... ./gates/... ./internal/client/... $(SIMULATIONS:%=./%)
+	$(MAKE) compat
 
-# Whether a program written against a release still works. These tests are among those of make test.
+# Whether a program written against a release still works.
 compat:
-	$(GO) test -count 1 -run '^TestReleased' ./test/compat ./cmd/pairsweep
+	$(GO) test -vet=off -count 1 -run '^TestReleased' ./test/compat ./cmd/pairsweep
 
 # Three labs at once, each with its own network and daemon. The manual's commands mostly wait, on a simulated engine.
-REAL_TEST = test/lab/run.sh $(GO) test -tags real -count 1 -timeout 20m -run '^TestReal'
+# The lab of the other packages ends first, and then takes over two of the harness's tests.
+REAL_TEST = test/lab/run.sh $(GO) test -vet=off -tags real -count 1 -timeout 20m
+HANDED_OVER = '^TestReal(Conversations|SameAnswers)$$'
 
 test-real:
 	test/lab/setup.sh
-	$(REAL_TEST) ./harness & harness=$$!; \
-	$(REAL_TEST) ./cmd/pairsweep & manual=$$!; \
-	$(REAL_TEST) -p 1 $$(grep -rl --include='*_test.go' --exclude-dir=harness --exclude-dir=cmd '^func TestReal' . | sed 's|/[^/]*$$||' | sort -u); status=$$?; \
+	$(REAL_TEST) -run '^TestReal' -skip $(HANDED_OVER) ./harness & harness=$$!; \
+	$(REAL_TEST) -run '^TestReal' ./cmd/pairsweep & manual=$$!; \
+	$(REAL_TEST) -run '^TestReal' -p 1 $$(grep -rl --include='*_test.go' --exclude-dir=harness --exclude-dir=cmd '^func TestReal' . | sed 's|/[^/]*$$||' | sort -u); status=$$?; \
+	$(REAL_TEST) -run $(HANDED_OVER) ./harness || status=1; \
 	wait $$harness || status=1; wait $$manual || status=1; exit $$status
 
 test-kube:
@@ -112,9 +116,10 @@ build-test-gpu:
 test-gpu: build-test-gpu
 	cd $(GPU_TEST) && ./gpu.test -test.v $(call flag,cards,CARDS)
 
+# Both are much quicker when they collect garbage less often.
 lint:
-	$(GO) vet -tags real,kube,gpu ./...
-	$(GOLANGCI_LINT) run ./...
+	GOGC=300 $(GO) vet -tags real,kube,gpu ./...
+	GOGC=300 $(GOLANGCI_LINT) run ./...
 
 # Each part runs, whether or not an earlier one missed its targets.
 bench:

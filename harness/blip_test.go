@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -184,6 +185,7 @@ func TestRequestsThatAreTurnedAwayAgainFailThePointAndAreNoCrash(t *testing.T) {
 }
 
 func TestWhatOutlastsThePatienceVoidsThePoint(t *testing.T) {
+	long(t)
 	t.Parallel()
 	for kind, b := range map[string]blip{
 		rows.FaultUnread:      {route: "/metrics", status: 500, lasts: time.Minute, skip: 8},
@@ -257,6 +259,7 @@ func stormySweep(t *testing.T, seed uint64, blipsPerPoint float64) (c rows.Certi
 
 func TestTwoHundredSweepsOutlastTheirBlips(t *testing.T) {
 	long(t)
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // the heap is mostly garbage
 	const sweeps = 200
 	var clean, stormy [sweeps]rows.Certificate
 	var blips atomic.Int32

@@ -13,6 +13,7 @@ import (
 )
 
 func TestASealedGateTakesANewCandidateAndResumesWithNoOther(t *testing.T) {
+	long(t)
 	inVirtualTime(t, func(s *scene) {
 		s.Serve("a", &mock{prefill: 25 * time.Millisecond})
 		s.Serve("new", &mock{prefill: 20 * time.Millisecond})

@@ -26,6 +26,7 @@ func standInCard(t *testing.T) *fakenvml.Library {
 }
 
 func TestArmsOnDifferentNumbersOfCards(t *testing.T) {
+	long(t)
 	cards := standInCard(t)
 	// With no process list, an arm's cards are taken at its word.
 	cards.Set(func(c *fakenvml.State) { c.Unsupported = []string{"nvmlDeviceGetComputeRunningProcesses_v3"} })
@@ -64,6 +65,7 @@ gates: {gpu: {indices: [0, 1]}}
 }
 
 func TestHotMemory(t *testing.T) {
+	long(t)
 	card := standInCard(t)
 	// heat slows the card from one request of the points to another. Each point has 30.
 	heat := func(s *scene, from, to int) {

@@ -37,6 +37,7 @@ func TestRulesReadWhereAnArmOvertakes(t *testing.T) {
 }
 
 func TestSeveralBootsGiveCellsIntervals(t *testing.T) {
+	long(t)
 	t.Parallel()
 	s := newScene(t)
 	r := s.finish(s.seal(rig.Protocol(t, `bench: shared-prompt

@@ -91,6 +91,7 @@ func TestAPointReadsItsOwnCountersAndNoOthers(t *testing.T) {
 }
 
 func TestATokenizerThatAddsBOSAndSplitsWordsSpoilsNothing(t *testing.T) {
+	long(t)
 	inVirtualTime(t, func(s *scene) {
 		s.Sim("behind", "--bos", "--split-every=20", "--prefill-tps=2000")
 		s.front(func(w http.ResponseWriter, r *http.Request, _ int) bool { // a server of no known kind is sent text

@@ -42,6 +42,7 @@ func (m *mock) afterScored(n int32, change func()) {
 }
 
 func TestABacklogBehindTheFirstTokenSetsTheKnee(t *testing.T) {
+	long(t)
 	inVirtualTime(t, func(s *scene) {
 		_, b := s.mocks()
 		b.decode = 26 * time.Millisecond
@@ -143,6 +144,7 @@ func (m *mock) neighbour(wanted func() bool) {
 }
 
 func TestAPairThatVoidsSpoiledIsDoneAgain(t *testing.T) {
+	long(t)
 	inVirtualTime(t, func(s *scene) {
 		a, _ := s.mocks()
 		var voids atomic.Int32
@@ -161,6 +163,7 @@ func TestAPairThatVoidsSpoiledIsDoneAgain(t *testing.T) {
 }
 
 func TestARunThatNoRepeatHelpsHaltsAndResumes(t *testing.T) {
+	long(t)
 	inVirtualTime(t, func(s *scene) {
 		a, _ := s.mocks()
 		var left atomic.Bool
@@ -175,6 +178,7 @@ func TestARunThatNoRepeatHelpsHaltsAndResumes(t *testing.T) {
 }
 
 func TestAKneeOutsideTheSearchEndsTheRunAtOnce(t *testing.T) {
+	long(t)
 	t.Parallel()
 	for rule, pairs := range map[string]int{"knee_ratio.lo": 1, "knee_ratio_bound.lo": 4} {
 		t.Run(rule, func(t *testing.T) {
