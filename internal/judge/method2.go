@@ -81,10 +81,21 @@ func ScaleMatters(s prereg.Scale) bool {
 	return math.Abs(s.ServedRatio-s.FullRatio)+doubt > points
 }
 
+// FewestModelledRequests is the shortest point that the pilot's model can speak for. On a
+// shorter one a handful of requests decide the knee, and a queue cannot tell which.
+const FewestModelledRequests = 150
+
 // TooShortToVouch reports whether a run was shrunk to so few requests that a matching hit rate
 // does not carry its ratio: that then depends on which of its few long prompts happen to hit.
 func TooShortToVouch(p *prereg.Protocol) bool {
-	return p.Scale != nil && p.Scale.Prompts != 1 && p.Scale.FullRatio != 1 && p.Sweep.Typical != nil && ReadsHigh(p.Sweep.Typical.Bias)
+	if p.Scale == nil || p.Scale.Prompts == 1 || p.Scale.FullRatio == 1 {
+		return false
+	}
+	if t := p.Sweep.Typical; t != nil {
+		return ReadsHigh(t.Bias)
+	}
+	requests := p.Workload.Requests * p.Workload.Repeats
+	return requests > 0 && requests < FewestModelledRequests
 }
 
 func scaleChangesReuse(f facts, _ progress) (bool, []any) {

@@ -113,11 +113,9 @@ func (p *Planner) unsteadiest() (scatter, lagMs float64) {
 func (p *Planner) searches() bool { return p.Protocol.Sweep.Confirm != nil }
 
 // choosesSchedules reports whether the pilot registers typical schedules, and with them its model's bias.
-// On a very short point a handful of requests decide the knee, and a queue cannot tell which.
 func (p *Planner) choosesSchedules(c *candidate) bool {
-	const fewestRequests = 150
 	arrivals := p.Protocol.Workload.Arrivals
-	return p.searches() && c.work.Len() >= fewestRequests && !p.Doc.States("sweep.typical") && (arrivals == "poisson" || arrivals == "gamma")
+	return p.searches() && c.work.Len() >= judge.FewestModelledRequests && !p.Doc.States("sweep.typical") && (arrivals == "poisson" || arrivals == "gamma")
 }
 
 // set applies settings, in place of any earlier ones for the same keys. It leaves out those that the author stated.
