@@ -81,6 +81,12 @@ func (p *Planner) Measure(ctx context.Context, arm int, e Engine, profile *Profi
 		}
 		p.Say(fmt.Sprintf("Provisional: %s may sustain about %g requests/s%s. That comes from a model, and the run will measure it.", p.Protocol.Arms[arm].Name, rounded(math.Exp(c.logKnees[arm]), 2), at))
 	}
+	if first, own := p.Protocol.Arms[0], p.Protocol.Arms[arm]; arm > 0 && first.Booted() && own.Booted() && own.Engine == first.Engine && own.Model == first.Model {
+		// One engine and model are as steady in one boot as in another, and timing that takes up to a tenth of the budget.
+		seen := p.profiles[0]
+		profile.scatter, profile.longerBy, profile.lagMs = seen.scatter, seen.longerBy, seen.lagMs
+		return nil
+	}
 	if arm > 1 { // the machine's unsteadiness has shown in the first two
 		return nil
 	}
@@ -181,7 +187,7 @@ func (p *Planner) timeSlice(ctx context.Context, e Engine, c *candidate, profile
 // A point's latency is decided in its few busiest stretches, each some SLOs long. So the same
 // requests are sent again and again in bursts of about that length, if the budget has room.
 func (p *Planner) timeSteadiness(ctx context.Context, e Engine, c *candidate, arm int, profile *Profile) error {
-	const bursts = 12
+	const bursts = 40 // a scatter from these is right to about a ninth
 	qps := math.Exp(c.logKnees[arm])
 	length := min(6*c.protocol.SLO.TTFT, p.Budget/500)
 	_, answer := MeanTokens(c.work)
@@ -221,6 +227,9 @@ func (p *Planner) timeSteadiness(ctx context.Context, e Engine, c *candidate, ar
 	// An engine that batches makes a first token wait for its whole step, which a queue does not know.
 	under := (stat.Mean(logs, nil) - math.Log(queuedTTFTMs(profile, w.Cycled(n), 0.9*qps))) / leverage
 	profile.longerBy = min(max(math.Expm1(under), 0), mostLonger)
-	profile.scatter, profile.lagMs = max(profile.scatter, stat.StdDev(logs, nil)/leverage), lags[points-1-points/fewestPoints] // a few bad points would only be repeated
+	// Where these requests meet a steeper part of the queue's curve, the same wander moves their latency further.
+	const nudge = 1.02
+	steepness := math.Log(queuedTTFTMs(profile, w.Cycled(n), 0.9*qps*nudge)/queuedTTFTMs(profile, w.Cycled(n), 0.9*qps/nudge)) / (2 * math.Log(nudge))
+	profile.scatter, profile.lagMs = max(profile.scatter, stat.StdDev(logs, nil)/max(leverage, steepness)), lags[points-1-points/fewestPoints] // a few bad points would only be repeated
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/plan/sizing"
 	"github.com/pairsweep/pairsweep/loadgen"
 	"github.com/pairsweep/pairsweep/prereg"
@@ -116,6 +117,39 @@ func TestEqualCachesPredictNoEffect(t *testing.T) {
 	plan, _, err := pilot(t, `workload: {trace: "builtin:synthetic", requests: 60, repeats: 1, block_tokens: 8}`+fewPairs, time.Hour, [2]sizing.Cache{pool(100_000), pool(100_000)})
 	if err != nil || *plan.Predicted != 1 {
 		t.Errorf("%+v, %v", plan, err)
+	}
+}
+
+func TestAShrunkenPointTooShortToModelIsNotVouchedFor(t *testing.T) {
+	t.Parallel()
+	for requests, want := range map[int]bool{100: true, 600: false} {
+		p := prereg.Defaults()
+		p.Workload.Requests, p.Workload.Repeats, p.Scale = requests, 1, &prereg.Scale{Prompts: 1.0 / 64, ServedRatio: 1.04, FullRatio: 1.04}
+		if got := judge.TooShortToVouch(&p); got != want {
+			t.Errorf("%d requests: got %t", requests, got)
+		}
+	}
+}
+
+func TestTwoBootsOfOneEngineAreTimedForSteadinessOnce(t *testing.T) {
+	t.Parallel()
+	secondArm := func(model string) time.Duration {
+		doc, spent := rig.Protocol(t, "arms: [{name: a, engine: vllm, model: m}, {name: b, engine: vllm, model: %s}]\n%s", model, builtin), time.Duration(0)
+		p := &sizing.Planner{
+			Doc: doc, Protocol: doc.Protocol, Budget: time.Hour, Spent: func() time.Duration { return spent },
+			LimitTokens: func() int { return 0 }, TokenIDs: true, FindsKnees: true, Say: func(string) {},
+		}
+		var before time.Duration
+		for arm := range 2 {
+			before = spent
+			if err := p.Measure(t.Context(), arm, linear{spent: &spent}, &sizing.Profile{}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return spent - before
+	}
+	if same, other := secondArm("m"), secondArm("n"); same > other-time.Minute {
+		t.Errorf("the second arm took %s with the same model, and %s with another", same, other)
 	}
 }
 
