@@ -37,7 +37,8 @@ func (p *pace) token(now, notBefore time.Time) {
 	}
 	if now.After(p.last) {
 		p.endRead()
-		p.span, p.quiet, p.last = now.Sub(p.last), notBefore.Sub(p.last), now
+		// A packet is stamped before it is queued, so a socket can look empty after the time of its bytes.
+		p.span, p.quiet, p.last = now.Sub(p.last), min(notBefore.Sub(p.last), now.Sub(p.last)), now
 	}
 	p.inRead++
 }
