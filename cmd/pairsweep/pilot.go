@@ -122,7 +122,7 @@ func printSizing(w io.Writer, s *harness.Sizing) {
 	case s.Predicted == nil:
 		fmt.Fprintln(w, "The effect of cache hits is not predicted: pairsweep has no model of this engine's cache.")
 	case *s.Predicted == 1:
-		fmt.Fprintln(w, "The arms will hit alike, so hits predict no effect.")
+		fmt.Fprintln(w, "Cache hits alone predict no effect.")
 	default:
 		fmt.Fprintf(w, "Cache hits alone predict an effect of %+.1f%%.\n", 100*(*s.Predicted-1))
 	}

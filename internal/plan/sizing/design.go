@@ -10,6 +10,8 @@ type design struct {
 	leastPairs int
 	// fewBoots accepts the fewest pairs of booted arms, where more would cost a knee that lasts.
 	fewBoots bool
+	// fewTurns asks for no more pairs where a running engine's speed wanders.
+	fewTurns bool
 	// shortConfirm and noConfirm save on the long points, and accept points that read a knee too high.
 	shortConfirm, noConfirm bool
 }
@@ -53,5 +55,13 @@ func designs(traceBlockTokens int, fullLength bool) []design {
 	lower(&d.blockTokens, 4)
 	d.noConfirm = true
 	lower(&d.requests, 30)
+	return list
+}
+
+// longPromptDesigns give up pairs and a knee that lasts, for prompts that are longer than those of a block size. The longest come first.
+func longPromptDesigns(traceBlockTokens, longerThan int) (list []design) {
+	for blockTokens := traceBlockTokens; blockTokens > longerThan; blockTokens /= 2 {
+		list = append(list, design{blockTokens: blockTokens, requests: 300, leastPairs: 8, fewBoots: true, fewTurns: true, shortConfirm: true})
+	}
 	return list
 }

@@ -35,13 +35,13 @@ func (p *Planner) Plan(ctx context.Context) (*Plan, error) {
 	if !c.time.known() {
 		return nil, p.Doc.Errorf("slo", "even unloaded, and with the shortest prompts allowed, the engine would miss it: loosen it, or leave slo.ttft for the pilot to set")
 	}
+	if c, err = p.keepEffect(ctx, c); err != nil {
+		return nil, err
+	}
 	plan := &Plan{Expected: c.time.of(c.protocol.Sweep.Pairs)}
 	if need := p.Spent() + time.Duration(margin*float64(plan.Expected)); need > p.Budget {
 		return nil, fault.BadInput.Errorf("the smallest run that this protocol allows needs a budget of %s on these engines, and it has %s: raise the budget, or leave more settings to the pilot",
 			(need + time.Minute).Truncate(time.Minute), p.Budget)
-	}
-	if err := p.recordScale(ctx, c); err != nil {
-		return nil, err
 	}
 	scheduleSD, err := p.register(c)
 	if err != nil {

@@ -212,16 +212,8 @@ func (p *Planner) prepare(ctx context.Context, d design, sample string) (*candid
 // Unless it is the final choice it goes by a rough time, and leaves the reuse as it is.
 func (p *Planner) choose(ctx context.Context, final bool) (c *candidate, err error) {
 	for _, d := range designs(p.traceBlockTokens(), p.keepsLengths()) {
-		if c, err = p.prepare(ctx, d, p.Protocol.Workload.Sample); err != nil {
-			return nil, err
-		}
-		fits, err := p.size(c, d, p.roughTime)
-		if fits && final {
-			if c, err = p.refine(ctx, c, d); err == nil {
-				fits, err = p.size(c, d, p.playedTime)
-			}
-		}
-		if fits || err != nil {
+		var fits bool
+		if c, fits, err = p.try(ctx, d, final); fits || err != nil {
 			return c, err
 		}
 	}
@@ -232,6 +224,19 @@ func (p *Planner) choose(ctx context.Context, final bool) (c *candidate, err err
 		}
 	}
 	return c, err
+}
+
+// try sizes a design, and reports whether it fits.
+func (p *Planner) try(ctx context.Context, d design, final bool) (c *candidate, fits bool, err error) {
+	if c, err = p.prepare(ctx, d, p.Protocol.Workload.Sample); err != nil {
+		return nil, false, err
+	}
+	if fits, err = p.size(c, d, p.roughTime); fits && final {
+		if c, err = p.refine(ctx, c, d); err == nil {
+			fits, err = p.size(c, d, p.playedTime)
+		}
+	}
+	return c, fits, err
 }
 
 // refine matches the reuse, and lengthens a point on which the model reads the knee too high.
@@ -297,7 +302,7 @@ func (p *Planner) size(c *candidate, d design, timeOf func(*candidate) runTime) 
 		if most = mostBooted; d.fewBoots {
 			d.leastPairs = 4
 		}
-	} else if scatter > wandering && d.leastPairs > 4 {
+	} else if scatter > wandering && d.leastPairs > 4 && !d.fewTurns {
 		d.leastPairs *= 3 // only short turns let the arms share the engine's swings
 	}
 	// Where boots take most of the time, smaller points would buy hardly any more pairs.

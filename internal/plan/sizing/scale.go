@@ -113,6 +113,32 @@ func (p *Planner) recordScale(ctx context.Context, c *candidate) error {
 	return nil
 }
 
+// keepEffect records a candidate's scale. If its prompts are so short that a hit saves little, and most of
+// a large effect is gone, it returns one with longer prompts that fits: a narrow interval around nothing is no answer.
+func (p *Planner) keepEffect(ctx context.Context, c *candidate) (*candidate, error) {
+	if err := p.recordScale(ctx, c); err != nil {
+		return nil, err
+	}
+	const largeEffect = 0.1
+	effect := math.Abs(math.Log(c.scale.FullRatio))
+	lost := func(c *candidate) float64 { return math.Abs(math.Log(c.scale.ServedRatio / c.scale.FullRatio)) }
+	if !p.mayScale() || p.Doc.States("workload.block_tokens") || effect < largeEffect || lost(c) < effect/2 {
+		return c, nil
+	}
+	for _, d := range longPromptDesigns(p.traceBlockTokens(), c.protocol.Workload.BlockTokens) {
+		longer, fits, err := p.try(ctx, d, true)
+		if fits && err == nil {
+			if err = p.recordScale(ctx, longer); lost(longer) < lost(c) {
+				c = longer
+			}
+		}
+		if fits || err != nil {
+			return c, err
+		}
+	}
+	return c, nil
+}
+
 // shrinkCaches shrinks each pool that the harness sets, as far as the longest request allows.
 func (p *Planner) shrinkCaches(c *candidate) error {
 	const step = 256

@@ -19,6 +19,8 @@ type linear struct {
 	spent *time.Duration
 	// slowerFull is the share by which prefill takes longer in a full batch.
 	slowerFull float64
+	// fixedMs is what each request costs a full engine, whatever its length.
+	fixedMs float64
 }
 
 func (e linear) take(ms float64) time.Duration {
@@ -36,7 +38,7 @@ func (linear) Warm(context.Context, *loadgen.Workload) error { return nil }
 
 func (e linear) Burst(_ context.Context, w *loadgen.Workload) (time.Duration, error) {
 	prompt, answer := sizing.MeanTokens(w)
-	return e.take(float64(w.Len()) * ((1+e.slowerFull)*prompt/10 + answer/2)), nil
+	return e.take(float64(w.Len()) * (e.fixedMs + (1+e.slowerFull)*prompt/10 + answer/2)), nil
 }
 
 func (e linear) Offer(_ context.Context, w *loadgen.Workload, qps float64) (ttft, lag time.Duration, err error) {
@@ -109,6 +111,17 @@ func TestAHitSavesWhatPrefillCostsAFullEngine(t *testing.T) {
 	}
 	if want := 1 / (1 - p.Scale.ServedHitRate); want < 1.3 || math.Abs(*plan.Predicted/want-1) > 0.05 {
 		t.Errorf("predicted %.3f, where the hits save enough for %.3f", *plan.Predicted, want)
+	}
+}
+
+func TestPromptsAreNotShrunkUntilAHitSavesNothing(t *testing.T) {
+	t.Parallel()
+	plan, p, err := pilotOn(t, linear{fixedMs: 10}, builtin, 15*time.Minute, [2]sizing.Cache{{}, pool(10_000_000)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if s := p.Scale; s.FullRatio < 1.5 || *plan.Predicted < math.Sqrt(s.FullRatio) {
+		t.Errorf("%+v at %d tokens a block", s, p.Workload.BlockTokens)
 	}
 }
 
