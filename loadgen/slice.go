@@ -27,7 +27,7 @@ type Slice struct {
 // sample, and progress, which may be nil, is told of a download.
 func ReadSlice(ctx context.Context, w prereg.Workload, seed uint64, progress func(string)) (*Slice, error) {
 	t, err := trace.Load(ctx, w.Trace, trace.Options{
-		Requests: w.Requests, Sample: w.Sample, Seed: seed,
+		Requests: w.Requests, Sample: w.Sample, Skip: w.Skip, Seed: seed,
 		BlockTokens: w.TraceBlockTokens, TimeUnit: w.TimeUnit, Progress: progress,
 		MaxTokens: w.MaxRequestTokens, Fields: fieldNames(w.Fields), Method1: w.Method == version.Method1,
 	})

@@ -75,7 +75,7 @@ func (p *Protocol) usualSendLag() time.Duration {
 func (p *Protocol) resolveByMethod(c *checker) {
 	s := &p.Sweep
 	searches := p.Method != version.Method1 && p.Bench == BenchSweep && len(s.Ladder) == 0 && p.Workload.Load != LoadUsers
-	for _, key := range []string{"workload.answer_scale", "workload.reuse_cache_tokens", "scale"} {
+	for _, key := range []string{"workload.answer_scale", "workload.reuse_cache_tokens", "workload.skip", "scale"} {
 		c.want(p.Method != version.Method1 || !c.stated(key), key, "needs a later method than %s", version.Method1)
 	}
 	if sc := p.Scale; sc != nil {
@@ -84,6 +84,7 @@ func (p *Protocol) resolveByMethod(c *checker) {
 		c.between("scale.served_hit_rate", sc.ServedHitRate, 0, 1)
 		c.between("scale.full_ratio", sc.FullRatio, 1e-6, 1e6)
 		c.between("scale.served_ratio", sc.ServedRatio, 1e-6, 1e6)
+		c.between("scale.work", sc.Work, 0, 1e6)
 	}
 	if p.Method != version.Method1 && p.Bench == BenchSweep {
 		s.PairRepeats = cmp.Or(s.PairRepeats, new(2))

@@ -71,6 +71,8 @@ type Workload struct {
 	Requests int `yaml:"requests"`
 	// Sample is "first" or "conversations".
 	Sample string `yaml:"sample"`
+	// Skip is how many of the trace's earliest requests come before the slice.
+	Skip int `yaml:"skip,omitempty" json:",omitempty"`
 	// TraceBlockTokens overrides the block size inferred from the trace.
 	TraceBlockTokens int `yaml:"trace_block_tokens,omitempty"`
 	// TimeUnit overrides the unit inferred for the trace's timestamps.
@@ -275,4 +277,6 @@ type Scale struct {
 	// FullRatio and ServedRatio are the knee ratios that the arms' hits alone would give.
 	FullRatio   float64 `yaml:"full_ratio"`
 	ServedRatio float64 `yaml:"served_ratio"`
+	// Work is the engine's time for a request of the slice, over that for one of the whole trace. It is set for a run about rates at full length.
+	Work float64 `yaml:"work,omitempty" json:",omitempty"`
 }

@@ -113,6 +113,8 @@ func (w Workload) checkTrace(c *checker) {
 func (w Workload) check(c *checker) {
 	c.between("workload.repeats", float64(w.Repeats), 1, 10_000)
 	c.oneOf("workload.sample", w.Sample, "first", "conversations")
+	c.between("workload.skip", float64(w.Skip), 0, 1e9)
+	c.want(w.Skip == 0 || w.Sample == "first" && w.Load != LoadUsers, "workload.skip", "would cut conversations, so it needs sample: first and a load by rate")
 	c.between("workload.trace_block_tokens", float64(w.TraceBlockTokens), 0, 1<<20)
 	if w.TimeUnit != "" {
 		c.oneOf("workload.time_unit", w.TimeUnit, "s", "ms", "us", "ns", "d")

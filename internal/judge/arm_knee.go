@@ -29,10 +29,15 @@ func setArmKnees(f facts, s progress) {
 			k.Limit = brokenLimit(p.SLO, s.knees[i], near)
 		}
 		setWork(k, near)
-		if w := c.Workload; k.Scale == 1 && (w == nil || w.AnswerScale == 0 || w.AnswerScale == 1) {
+		if k.Scale == 1 && !AnswersShrunk(p, c.Workload) {
 			setCost(k, p.PricePerHourUSD, near)
 		}
 	}
+}
+
+// AnswersShrunk reports whether answers were scaled down, or cut by a cap that nobody chose. One that a protocol states is part of its traffic.
+func AnswersShrunk(p *prereg.Protocol, w *rows.Workload) bool {
+	return w != nil && (w.AnswerScale > 0 && w.AnswerScale != 1 || w.OutputsCapped > 0 && p.Workload.Answers == prereg.AnswersAuto)
 }
 
 func unitOf(p *prereg.Protocol) string {

@@ -22,6 +22,7 @@ func method2() method {
 			{"knee_drifted", kneeDrifted},
 			{"saturation_unknown", anyKnee(func(k knee) bool { return k.unsaturated && k.state == rows.KneeFound })},
 			{"scale_changes_reuse", scaleChangesReuse},
+			{"slice_differs", sliceDiffers},
 			{"knee_from_errors", anyKnee(setByErrors)},
 			{"ragged_ladder", anyKnee(func(k knee) bool { return k.ragged })},
 			{"warmup_unsettled", anyProbe(func(p rows.Probe) bool { return !p.Settled })},
@@ -124,6 +125,17 @@ func scaleChangesReuse(f facts, _ progress) (bool, []any) {
 		return true, append(values, "short", true)
 	}
 	return ScaleMatters(s), values
+}
+
+// SliceDiffers reports whether a slice's requests are so much lighter or heavier than the trace's that its knee is not the trace's.
+func SliceDiffers(s prereg.Scale) bool { return s.Work > 0 && math.Abs(math.Log(s.Work)) > mostBias }
+
+func sliceDiffers(f facts, _ progress) (bool, []any) {
+	s := f.protocol.Scale
+	if s == nil || !SliceDiffers(*s) {
+		return false, nil
+	}
+	return true, []any{"work", fmt.Sprintf("%.2f", s.Work), "knee", fmt.Sprintf("%.2f", 1/s.Work)}
 }
 
 func lastingCaveats(f facts, list *caveatList) {

@@ -35,6 +35,7 @@ func designs(traceBlockTokens int, fullLength bool) []design {
 	if before := d; fullLength {
 		lower(&d.leastPairs, 6)
 		lower(&d.requests, 400, 300, 200)
+		list = append(list, design{blockTokens: traceBlockTokens, requests: 600, leastPairs: 4}) // a shorter slice can need repeats that cost more
 		lower(&d.leastPairs, 4)
 		lower(&d.requests, 150, 100)
 		d = before

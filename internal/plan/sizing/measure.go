@@ -127,7 +127,7 @@ func (p *Planner) timeIdle(ctx context.Context, e Engine, w *loadgen.Workload, p
 func (p *Planner) head(ctx context.Context, c *candidate, n, answerTokens int) (*loadgen.Workload, error) {
 	spec := c.protocol.Workload
 	spec.Overlong, spec.Repeats, spec.AnswerScale, spec.MaxOutputTokens = prereg.OverlongClip, 1, 0, answerTokens
-	slice, err := p.slice(ctx, spec.Requests, spec.Sample)
+	slice, err := p.slice(ctx, sliceOf(spec))
 	if err != nil {
 		return nil, err
 	}

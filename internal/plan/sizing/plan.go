@@ -71,7 +71,7 @@ func (p *Planner) register(c *candidate) (scheduleSD float64, err error) {
 			settings = append(settings, prereg.Setting{Path: "sweep.typical", Value: chosen})
 		}
 	}
-	if p.FindsKnees && p.mayScale() && c.scale.FullHitRate+c.scale.ServedHitRate > 0 {
+	if p.FindsKnees && p.mayScale() && (c.scale.FullHitRate+c.scale.ServedHitRate > 0 || judge.SliceDiffers(c.scale)) {
 		settings = append(settings, prereg.Setting{Path: "scale", Value: c.scale})
 	}
 	return scheduleSD, p.set(c, settings...)
@@ -104,7 +104,7 @@ func (p *Planner) notes(ctx context.Context, c *candidate) (notes []string, err 
 		say("Prompts were shrunk to 1/%.3g of their length: %.0f tokens on average, where the trace has %.0f. Answers have %.0f tokens, where it has %.0f. "+
 			"That can keep a ratio, but the rates are not those of your traffic.", 1/c.promptScale, prompt, fullPrompt, answer, fullAnswer)
 	} else {
-		say("Prompts keep their real lengths, %.0f tokens on average. Answers have %.0f.", prompt, answer)
+		say("Prompts keep their real lengths, %.0f tokens on average, and answers have %.0f. On the whole trace they have %.0f and %.0f.", prompt, answer, fullPrompt, fullAnswer)
 	}
 	if p.Doc.States("workload.max_output_tokens") {
 		say("Answers are capped at %d tokens, as the protocol states. Leave max_output_tokens out to have them follow the trace.", spec.MaxOutputTokens)
@@ -159,7 +159,11 @@ func (p *Planner) fullLengthBudget(ctx context.Context, c *candidate) (budget ti
 		mean, _ := workMs(arm.costs(whole.work, hits[i], whole.caches[i]))
 		whole.logKnees = append(whole.logKnees, math.Log(usualShare*1000/mean))
 	}
-	return p.Spent() + time.Duration(margin*float64(p.roughTime(whole).of(least.leastPairs))), whole.work.LongestTokens(), nil
+	needed := p.roughTime(whole).of(least.leastPairs)
+	if len(p.unaffordable) > 0 { // those were sized with the repeats that they need
+		needed = max(needed, slices.Min(p.unaffordable))
+	}
+	return p.Spent() + time.Duration(margin*float64(needed)), whole.work.LongestTokens(), nil
 }
 
 // roundUp words a time as --budget takes it.
@@ -185,6 +189,9 @@ func (p *Planner) warnings(c *candidate, plan *Plan) (list []string) {
 		warn("The ratio may be over 2 points from that of the real traffic, so the result will be flagged scale_changes_reuse. The model gives %.3f as served and %.3f at full length.", s.ServedRatio, s.FullRatio)
 	} else if judge.TooShortToVouch(&c.protocol) {
 		warn("On so few requests the ratio may be over 2 points from that of the real traffic, so the result will be flagged scale_changes_reuse.")
+	}
+	if s := c.protocol.Scale; s != nil && judge.SliceDiffers(*s) {
+		warn("A request of this slice takes %.2f times the work of the trace's mean one, so the result will be flagged slice_differs. A larger budget runs more of the trace.", s.Work)
 	}
 	if sweep.Typical != nil && judge.ReadsHigh(sweep.Typical.Bias) {
 		warn("Points of %d requests are too short: the model reads a knee %s too high on them, so the result will be flagged knee_too_short.", c.work.Len(), percent(sweep.Typical.Bias))

@@ -35,11 +35,13 @@ type Planner struct {
 	// profiles holds the arms that have been timed, by their places.
 	profiles map[int]*Profile
 	slices   map[sliceKey]*loadgen.Slice
+	// unaffordable holds the time of each run at full length that did not fit.
+	unaffordable []time.Duration
 }
 
 type sliceKey struct {
-	requests int
-	sample   string
+	requests, skip int
+	sample         string
 }
 
 // candidate is the protocol under one design.
@@ -60,11 +62,12 @@ type candidate struct {
 	time      runTime
 }
 
-func (p *Planner) slice(ctx context.Context, requests int, sample string) (*loadgen.Slice, error) {
-	key := sliceKey{requests, sample}
+func sliceOf(w prereg.Workload) sliceKey { return sliceKey{w.Requests, w.Skip, w.Sample} }
+
+func (p *Planner) slice(ctx context.Context, key sliceKey) (*loadgen.Slice, error) {
 	if p.slices[key] == nil {
 		spec := p.Protocol.Workload
-		spec.Requests, spec.Sample = requests, sample
+		spec.Requests, spec.Skip, spec.Sample = key.requests, key.skip, key.sample
 		slice, err := loadgen.ReadSlice(ctx, spec, p.Protocol.Seed, nil)
 		if err != nil {
 			return nil, err
@@ -138,7 +141,7 @@ func (p *Planner) rebuild(ctx context.Context, c *candidate, settings ...prereg.
 		return err
 	}
 	spec := c.protocol.Workload
-	slice, err := p.slice(ctx, spec.Requests, spec.Sample)
+	slice, err := p.slice(ctx, sliceOf(spec))
 	if err == nil {
 		c.work, err = slice.Workload(spec, c.limitTokens, p.TokenIDs)
 	}
@@ -156,7 +159,7 @@ func (p *Planner) fitSample(ctx context.Context, d design, sample string) (*cand
 	if !p.Doc.States("workload.requests") {
 		spec.Requests = d.requests
 	}
-	slice, err := p.slice(ctx, spec.Requests, sample)
+	slice, err := p.slice(ctx, sliceKey{spec.Requests, spec.Skip, sample})
 	if err != nil {
 		return nil, err
 	}
@@ -239,10 +242,13 @@ func (p *Planner) try(ctx context.Context, d design, final bool) (c *candidate, 
 	return c, fits, err
 }
 
-// refine matches the reuse, and lengthens a point on which the model reads the knee too high.
+// refine matches the lengths and the reuse, and lengthens a point on which the model reads the knee too high.
 func (p *Planner) refine(ctx context.Context, c *candidate, d design) (_ *candidate, err error) {
 	if !p.mayScale() {
 		return c, nil
+	}
+	if err := p.matchLengths(ctx, c); err != nil {
+		return nil, err
 	}
 	if c, err = p.matchReuse(ctx, d, c); err != nil || !p.searches() {
 		return c, err
@@ -307,7 +313,11 @@ func (p *Planner) size(c *candidate, d design, timeOf func(*candidate) runTime) 
 	}
 	// Where boots take most of the time, smaller points would buy hardly any more pairs.
 	bootsAlone := runTime{eachPair: max(p.overhead(), time.Millisecond)}.pairsWithin(p.Budget - p.Spent())
-	return pairs >= max(min(d.leastPairs, bootsAlone*d.leastPairs/20), 4), p.set(c, prereg.Setting{Path: "sweep.pairs", Value: max(min(pairs, most)/2*2, 4)})
+	least := max(min(d.leastPairs, bootsAlone*d.leastPairs/20), 4)
+	if pairs < least && c.promptScale == 1 {
+		p.unaffordable = append(p.unaffordable, c.time.of(least))
+	}
+	return pairs >= least, p.set(c, prereg.Setting{Path: "sweep.pairs", Value: max(min(pairs, most)/2*2, 4)})
 }
 
 // longRepeats is how many times longer the shortest point is that can clear a knee.

@@ -84,7 +84,7 @@ func (p *Planner) fullLength(ctx context.Context, requests int) (*loadgen.Worklo
 	if !p.Doc.States("workload.max_output_tokens") {
 		spec.MaxOutputTokens = math.MaxInt32
 	}
-	slice, err := p.slice(ctx, requests, trace.SampleFirst)
+	slice, err := p.slice(ctx, sliceKey{requests: requests, sample: trace.SampleFirst})
 	if err != nil {
 		return nil, err
 	}
@@ -109,6 +109,9 @@ func (p *Planner) recordScale(ctx context.Context, c *candidate) error {
 	c.scale = prereg.Scale{
 		Prompts: c.promptScale, FullHitRate: rounded(hitRateOf(full.work, hitsOf(full.work, p.traceBlockTokens(), full.caches)), 3), ServedHitRate: rounded(servedHitRate(c), 3),
 		FullRatio: rounded(p.ratioFromHits(full, p.traceBlockTokens()), 4), ServedRatio: rounded(p.ratioFromHits(c, c.protocol.Workload.BlockTokens), 4),
+	}
+	if p.givesCapacity(c) {
+		c.scale.Work = rounded(p.workOver(c, full), 3)
 	}
 	return nil
 }
@@ -177,15 +180,20 @@ func servedHitRate(c *candidate) float64 {
 // closeTo reports whether a hit rate is as near to the reference's as is worth seeking.
 func closeTo(rate, full float64) bool { return math.Abs(rate-full) <= 0.003+0.02*full }
 
-// matchReuse returns the design's candidate whose hit rate is nearest to the reference's. The head of a trace
-// begins cold, so it can have too little reuse: whole conversations have more. Too much is thinned.
+// matchReuse returns the design's candidate whose hit rate, or for a capacity whose work, is nearest to the reference's. The head
+// of a trace begins cold, so it can have too little reuse: whole conversations have more. Too much is thinned.
 func (p *Planner) matchReuse(ctx context.Context, d design, best *candidate) (*candidate, error) {
 	whole, err := p.reference(ctx, best)
 	if err != nil {
 		return nil, err
 	}
 	full := hitRateOf(whole.work, hitsOf(whole.work, p.traceBlockTokens(), whole.caches))
-	off := func(c *candidate) float64 { return math.Abs(servedHitRate(c) - full) }
+	off := func(c *candidate) float64 {
+		if p.givesCapacity(c) {
+			return math.Abs(math.Log(p.workOver(c, whole)))
+		}
+		return math.Abs(servedHitRate(c) - full)
+	}
 	if err := p.thin(ctx, best, full); err != nil {
 		return nil, err
 	}
@@ -209,7 +217,7 @@ func (p *Planner) thin(ctx context.Context, c *candidate, full float64) error {
 		return nil
 	}
 	spec, trial := c.protocol.Workload, *c
-	slice, err := p.slice(ctx, spec.Requests, spec.Sample)
+	slice, err := p.slice(ctx, sliceOf(spec))
 	if err != nil {
 		return err
 	}

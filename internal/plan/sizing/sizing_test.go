@@ -2,7 +2,10 @@ package sizing_test
 
 import (
 	"context"
+	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -122,6 +125,28 @@ func TestPromptsAreNotShrunkUntilAHitSavesNothing(t *testing.T) {
 	}
 	if s := p.Scale; s.FullRatio < 1.5 || *plan.Predicted < math.Sqrt(s.FullRatio) {
 		t.Errorf("%+v at %d tokens a block", s, p.Workload.BlockTokens)
+	}
+}
+
+func TestARateIsMeasuredOnRequestsLikeTheTracesOrFlagged(t *testing.T) {
+	t.Parallel()
+	text := strings.Repeat(`{"input_length": 100, "output_length": 10}`+"\n", 200) + strings.Repeat(`{"input_length": 200, "output_length": 20}`+"\n", 200)
+	path := filepath.Join(t.TempDir(), "trace.jsonl")
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for placed, differs := range map[string]bool{"": false, ", sample: first": true, ", skip: 250": true} {
+		plan, p, err := pilot(t, fmt.Sprintf("workload: {trace: %q, requests: 100, repeats: 1%s}\nslo: {ttft: 1s}", path, placed)+fewPairs, time.Hour, [2]sizing.Cache{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		warned := strings.Contains(strings.Join(plan.Warnings, " "), "slice_differs")
+		if flagged := p.Scale != nil && judge.SliceDiffers(*p.Scale); flagged != differs || warned != differs {
+			t.Errorf("%q: %+v, and %q", placed, p.Scale, plan.Warnings)
+		}
+		if w := p.Workload; !differs && (w.Skip < 145 || w.Skip > 155 || w.MaxOutputTokens != 20) {
+			t.Errorf("%+v", w)
+		}
 	}
 }
 

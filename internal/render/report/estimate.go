@@ -123,13 +123,16 @@ func atScale(c rows.Certificate) string {
 			return fmt.Sprintf(" at %.3g of the trace's lengths", a.Knee.Scale)
 		}
 	}
+	if w := c.Workload; w != nil && len(c.Arms) < 2 && (w.OutputsCapped > 0 || w.AnswerScale > 0 && w.AnswerScale < 1) {
+		return " with its answers cut short"
+	}
 	return ""
 }
 
-// shownName adds its engine to an arm that has only a template's letter, where that tells the arms apart.
+// shownName adds its engine to an arm that has only a template's name, unless all of several arms have the same.
 func shownName(c rows.Certificate, a rows.Arm) string {
 	other := func(b rows.Arm) bool { return b.Serveline != nil && b.Serveline.Engine != a.Serveline.Engine }
-	if len(a.Name) == 1 && a.Serveline != nil && slices.ContainsFunc(c.Arms, other) {
+	if a.Serveline != nil && (a.Name == "engine" && len(c.Arms) == 1 || len(a.Name) == 1 && slices.ContainsFunc(c.Arms, other)) {
 		return a.Name + " (" + a.Serveline.Engine + ")"
 	}
 	return a.Name

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
@@ -72,18 +73,21 @@ func (f Folder) capacity() opening {
 	if k == nil {
 		return opening{}
 	}
-	return opening{lead: a.Name + " " + f.sustains(a) + ".", sentences: []string{
+	return opening{lead: shownName(f.Certificate, a) + " " + f.sustains(a) + ".", sentences: []string{
 		"It is limited by " + limitOf(*k) + "." + lasting(*k),
 		fmt.Sprintf("Tokens a second at that load: prompts %s, output %s, and one answer %s by itself.",
 			known(k.PromptTokensPerS), known(k.OutputTokensPerS), known(k.UserTokensPerS)),
-		millionTokens(*k),
+		f.millionTokens(*k),
 	}}
 }
 
-func millionTokens(k rows.ArmKnee) string {
+func (f Folder) millionTokens(k rows.ArmKnee) string {
 	cost, energy := "unknown (it needs price_per_hour_usd)", "unknown (it needs a card's power readings)"
 	if k.Scale != 1 {
 		return "The cost and energy of a million tokens are unknown, since the prompts were not at full length."
+	}
+	if f.Protocol != nil && judge.AnswersShrunk(f.Protocol, f.Certificate.Workload) {
+		return "The cost and energy of a million tokens are unknown, since the answers were cut short. Run the pilot, or set workload.answers to recorded."
 	}
 	if k.USDPerMillionTokens != nil {
 		cost = "$" + figure(k.USDPerMillionTokens)
@@ -113,7 +117,7 @@ func (f Folder) margin() opening {
 			text += " It then writes " + figure(k.OutputTokensPerS) + " tokens a second."
 		}
 		if k.USDPerMillionTokens != nil || k.KWhPerMillionTokens != nil {
-			text += " " + millionTokens(*k)
+			text += " " + f.millionTokens(*k)
 		}
 		o.sentences = append(o.sentences, text)
 	}

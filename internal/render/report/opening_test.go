@@ -24,6 +24,9 @@ func TestEveryFormOpensInPlainWords(t *testing.T) {
 			"REHEARSAL: np1 sustains 12.3 requests/s (95% interval 11.8 to 12.9) at 0.25 of the trace's lengths.", "are unknown, since the prompts were not at full length",
 			"3 rounds) at 0.25 of the trace's lengths", " scale=0.25 ",
 		}},
+		"one arm, cut answers": {sweep(rate, 12.34), func(c *rows.Certificate) {
+			c.Arms[0].Name, c.Arms[0].Serveline.Engine, c.Workload = "engine", "vllm", &rows.Workload{AnswerScale: 0.1}
+		}, []string{"engine (vllm) sustains 12.3 requests/s (95% interval 11.8 to 12.9) with its answers cut short.", "unknown, since the answers were cut short"}},
 		"one arm, no knee": {sweep(rate, 12.34), func(c *rows.Certificate) { c.Arms[0].Knee, c.KneeRatioReason = nil, new("nothing failed") }, []string{
 			"No knee: nothing failed.", " knee=none knee_ci=none ",
 		}},

@@ -166,6 +166,9 @@ func (l lineup) table(c rows.Certificate) section {
 			notes = append(notes, fmt.Sprintf(note[0], note[1]))
 		}
 	}
+	if slices.ContainsFunc(points, func(p rows.Point) bool { return p.Users == 0 && p.Observed.Concurrency == 0 }) {
+		notes = append(notes, "Completed counts the wait for a point's last answers, so it is under the offered rate even where the engine keeps up.")
+	}
 	if unitOfLoad(c) == rows.UnitUsers && !slices.Contains(unread, "prefill") {
 		notes = append(notes, "Queue and prefill include each user's cold opening turn, and TTFT does not.")
 	}

@@ -57,7 +57,7 @@ type builder struct {
 
 	tree    *tree
 	entries []entry
-	latest  float64 // among the first options.Requests records
+	latest  float64 // among the first records, up to the end of the slice
 	sizes   sizeEvidence
 	clock   clockEvidence
 	sheet   sheetEvidence
@@ -136,12 +136,12 @@ func (b *builder) add(r *record) error {
 func (b *builder) keep(r *record) error {
 	if b.options.Sample == SampleConversations {
 		b.addChat(r)
-	} else if b.options.Requests > 0 {
+	} else if first := b.options.Skip + b.options.Requests; first > 0 {
 		// The whole file is checked, but a request that is neither among the first
 		// in the file nor earlier than one of them cannot be in the slice.
-		if b.count == 1 || b.count <= b.options.Requests && r.at.value > b.latest {
+		if b.count == 1 || b.count <= first && r.at.value > b.latest {
 			b.latest = r.at.value
-		} else if b.count > b.options.Requests && r.at.value >= b.latest {
+		} else if b.count > first && r.at.value >= b.latest {
 			return nil
 		}
 	}
@@ -199,7 +199,9 @@ func (b *builder) watch(r *record, fresh []uint64) {
 }
 
 func (b *builder) finish() (*Slice, error) {
-	if b.chat != nil {
+	if b.chat != nil && b.options.Skip > 0 {
+		return nil, errors.New("recorded messages are taken as whole conversations, so no requests can be skipped; remove workload.skip")
+	} else if b.chat != nil {
 		return b.finishChat()
 	}
 	if b.count == 0 {

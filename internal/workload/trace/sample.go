@@ -11,8 +11,13 @@ import (
 
 // sample cuts s down to the requests asked for.
 func (b *builder) sample(s *Slice) error {
-	want := b.options.Requests
+	want, skip := b.options.Requests, b.options.Skip
 	switch {
+	case skip > 0 && skip+want > b.count:
+		return fmt.Errorf("it has %d requests, too few to skip %d and take %d; lower workload.skip", b.count, skip, want)
+	case skip > 0:
+		s.entries = s.entries[skip : skip+want]
+		b.note("The slice is requests %d to %d of %d.", skip+1, skip+want, b.count)
 	case b.options.MinTurns > 1:
 		return b.sampleConversations(s, cmp.Or(want, b.count))
 	case want > b.count:

@@ -29,11 +29,12 @@ func TestSlicesMatchANaiveReader(t *testing.T) {
 		}
 		text, _ := json.Marshal(lines)
 		n := 1 + rng.IntN(len(lines))
+		skip := rng.IntN(2) * rng.IntN(len(lines)-n+1)
 		slices.SortStableFunc(lines, func(a, b line) int { return cmp.Compare(a.At, b.At) })
 		var want []Request
 		ids := map[string]uint32{}
-		for _, l := range lines[:n] {
-			r := Request{At: time.Duration(l.At-lines[0].At) * time.Millisecond, InputTokens: l.Input, OutputTokens: 1}
+		for _, l := range lines[skip : skip+n] {
+			r := Request{At: time.Duration(l.At-lines[skip].At) * time.Millisecond, InputTokens: l.Input, OutputTokens: 1}
 			for j := range l.IDs {
 				prefix := fmt.Sprint(l.IDs[:j+1])
 				if _, ok := ids[prefix]; !ok {
@@ -43,7 +44,7 @@ func TestSlicesMatchANaiveReader(t *testing.T) {
 			}
 			want = append(want, r)
 		}
-		if got := mustLoad(t, string(text), Options{Requests: n, BlockTokens: 4}).Requests; fmt.Sprint(got) != fmt.Sprint(want) {
+		if got := mustLoad(t, string(text), Options{Requests: n, Skip: skip, BlockTokens: 4}).Requests; fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Fatalf("seed %d:\n got %v\nwant %v", seed, got, want)
 		}
 	}

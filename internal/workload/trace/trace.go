@@ -64,6 +64,7 @@ const (
 type Options struct {
 	Requests    int    // 0 takes all
 	Sample      string // "" means SampleFirst
+	Skip        int    // for SampleFirst: leave out this many of the earliest
 	Seed        uint64 // for SampleConversations
 	MinTurns    int    // for SampleConversations: leave out shorter conversations
 	BlockTokens int    // overrides the trace's own block size
@@ -87,6 +88,8 @@ func (o Options) check() error {
 	switch {
 	case o.Requests < 0:
 		return fmt.Errorf("the request count is %d; give a positive number, or 0 for all", o.Requests)
+	case o.Skip < 0 || o.Skip > 0 && (o.Requests == 0 || o.Sample == SampleConversations):
+		return fmt.Errorf("skipping %d requests needs a positive number, a request count and sampling by %s", o.Skip, SampleFirst)
 	case o.MaxTokens < 0:
 		return fmt.Errorf("the most tokens in a turn is given as %d; give a positive number, or 0 for no limit", o.MaxTokens)
 	case o.BlockTokens < 0 || o.BlockTokens > MaxBlockTokens:
