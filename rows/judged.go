@@ -78,6 +78,8 @@ type Conversations struct {
 	Abandoned int `json:"abandoned"`
 	// ThinksCapped is the waits that max_think shortened.
 	ThinksCapped int `json:"thinks_capped"`
+	// LostTurns are those that users would have taken while they waited past the SLO. They are among the scored, and the misses.
+	LostTurns int `json:"lost_turns,omitempty"`
 	// ScoredS is how long scoring lasted, and HitRate that of the scored turns alone.
 	ScoredS float64  `json:"scored_s"`
 	HitRate *float64 `json:"hit_rate"`

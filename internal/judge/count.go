@@ -53,7 +53,7 @@ func count(t *Terms, o rows.Observed, requests []rows.Request) (j rows.Judged, b
 		if t.meets(*r) {
 			good++
 		} else if t.missed(r, o.Planned) {
-			j.Misses++
+			j.Misses += t.missesOf(r)
 		}
 		if _, known := e2eOf(r); known == atLeast && t.scores(r, o.Planned) {
 			bounded = true

@@ -91,7 +91,14 @@ func idleMisses(f facts, s progress) (bool, []any) {
 }
 
 func setByErrors(k knee) bool {
-	return k.fail != nil && !crashed(k.fail.Observed) && 2*k.fail.Failed > k.fail.Misses
+	if k.fail == nil || crashed(k.fail.Observed) {
+		return false
+	}
+	misses := k.fail.Misses
+	if c := k.fail.Conversations; c != nil { // these were never sent, so they could not fail
+		misses -= c.LostTurns
+	}
+	return 2*k.fail.Failed > misses
 }
 
 // precisionGap returns, as a flag's values, each arm's weights and KV type where those are known to differ.

@@ -44,6 +44,9 @@ type Terms struct {
 	// These are set for one point: when its users were scored, and whether its answers came in lumps.
 	window   *users.Window
 	buffered bool
+	// roundMs is a user's usual time from turn to turn, and lost the turns that overdue replies kept users from.
+	roundMs float64
+	lost    int
 }
 
 // TermsOf returns the terms of the points on a boot.
@@ -151,14 +154,14 @@ func scored(index, planned int) bool { return index >= planned/10 && index < pla
 
 func (t *Terms) scores(r *rows.Request, planned int) bool {
 	if t.window != nil {
-		return t.window.Holds(r)
+		return t.window.Holds(r) || t.lostTo(r) > 0
 	}
 	return scored(r.Index, planned)
 }
 
 func (t *Terms) scoredOf(planned int) int {
 	if t.window != nil {
-		return planned
+		return planned + t.lost
 	}
 	return planned - planned/10*2
 }

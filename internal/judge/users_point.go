@@ -12,7 +12,7 @@ import (
 // setConversations counts a point of users, and gives it the rates of its window. Before that
 // the users are still joining, and after it they are leaving.
 func setConversations(t *Terms, j *rows.Judged, whole bool, requests []rows.Request) {
-	c := &rows.Conversations{}
+	c := &rows.Conversations{LostTurns: t.lost}
 	abandoned := map[[2]int]bool{}
 	cached, prompt := new(0), new(0)
 	var ok, good float64
@@ -51,6 +51,8 @@ func setConversations(t *Terms, j *rows.Judged, whole bool, requests []rows.Requ
 // withWindow returns the terms of one point of users, and whether it ran to the end of its window.
 func (t Terms) withWindow(o rows.Observed, requests []rows.Request) (Terms, bool) {
 	window, whole := users.WindowOf(*o.Users, o.Planned, requests)
-	t.window = &window
+	if t.window = &window; whole {
+		t.countLost(requests)
+	}
 	return t, whole
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -61,5 +62,45 @@ func TestPairsAreForecastForAnyNumberOfArmsAndForUsers(t *testing.T) {
 	}
 	if pairs := pairsFor(rows.UnitUsers, 0.05, flat, flat); pairs != 0 {
 		t.Errorf("%d pairs are said to narrow brackets of 5%% to 2%%", pairs)
+	}
+}
+
+func TestAnEngineCannotPassByStarvingUsers(t *testing.T) {
+	timeout := func(r *rows.Request) { r.Outcome, r.TTFTMs, r.EndMs = rows.Timeout, nil, 60_000 }
+	for name, c := range map[string]struct {
+		starved int
+		// Turns are due every 250 ms from 200. Scoring starts at 1000, and the turn due at fromMs is the one that suffers.
+		fromMs float64
+		suffer func(*rows.Request)
+		want   string
+		lost   bool
+	}{
+		"timed out, due before scoring": {15, 200, timeout, rows.Fail, true},
+		"timed out, due while scoring":  {15, 1200, timeout, rows.Fail, true},
+		"answered once the load ends":   {15, 200, func(r *rows.Request) { r.TTFTMs, r.EndMs = new(60_000.0), 60_010 }, rows.Fail, true},
+		"frozen within the answer":      {15, 200, func(r *rows.Request) { r.EndMs = 60_000 }, rows.Fail, true},
+		"a tenth of the users":          {2, 200, timeout, rows.Fail, true},
+		"late, but before scoring":      {15, 200, func(r *rows.Request) { r.TTFTMs, r.EndMs = new(700.0), 710 }, rows.Pass, false},
+		"late by less than a round":     {15, 1200, func(r *rows.Request) { r.TTFTMs, r.EndMs = new(700.0), 710 }, rows.Pass, false},
+	} {
+		var requests []rows.Request
+		for user := 1; user <= 20; user++ {
+			requests = append(requests, rows.Request{Outcome: rows.OK, TTFTMs: new(0.0), Turn: &rows.Turn{User: user, Opening: true}})
+			for due := 200.0; due < 30_000; {
+				r := rows.Request{Outcome: rows.OK, PlannedMs: due, TTFTMs: new(40.0), EndMs: 50, OutputTokens: new(2), PlannedOutputTokens: 2}
+				if user <= c.starved && due == c.fromMs {
+					c.suffer(&r)
+				}
+				r.Turn = &rows.Turn{User: user, ThinkMs: 200, CloseMs: r.EndMs}
+				requests, due = append(requests, r), due+r.EndMs+200
+			}
+		}
+		terms := Terms{SLO: prereg.SLO{TTFT: 500 * time.Millisecond, TPOT: 50 * time.Millisecond, Percentile: 95}, Probe: rows.Probe{TokensPerWord: 1}}
+		j := Point(terms, rows.Observed{Planned: 400, Users: &rows.UsersPoint{Count: 20, SettleMs: 1000}}, requests)
+		if lost := j.Conversations.LostTurns; j.Result != c.want || (lost > 0) != c.lost || j.Scored != 400+lost {
+			t.Errorf("%s: %s, with %d misses of %d and %d lost turns", name, j.Result, j.Misses, j.Scored, lost)
+		} else if c.lost {
+			near(t, name+": the share of misses", float64(j.Misses)/float64(j.Scored), float64(c.starved)/20, 0.03)
+		}
 	}
 }

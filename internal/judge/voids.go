@@ -26,7 +26,7 @@ func turnedAway(t Terms, o rows.Observed, j rows.Judged, requests []rows.Request
 			continue
 		}
 		if all++; t.scores(r, o.Planned) {
-			missed++
+			missed += t.missesOf(r)
 		}
 		if r.Status != 0 {
 			causes[fmt.Sprint("status ", r.Status)] = true

@@ -28,6 +28,9 @@ func why(p rows.Point) string {
 	case p.Result == rows.Pass || p.Run != nil || p.Observed.Purpose == rows.PurposeSaturation:
 	case !p.SLOMet && p.Misses > 0:
 		reasons = append(reasons, fmt.Sprintf("%d of %d missed the SLO", p.Misses, p.Scored))
+		if c := p.Conversations; c != nil && c.LostTurns > 0 {
+			reasons[0] += fmt.Sprintf(", counting %s that users lost while they waited", counted(c.LostTurns, "turn"))
+		}
 	case p.Stationary != nil && !*p.Stationary:
 		reasons = append(reasons, fmt.Sprintf("the wait grows by %.3f s each second", *p.TTFTSlope))
 	case p.Stationary == nil && len(p.Observed.Faults) == 0 && p.Users == 0:
