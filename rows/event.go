@@ -90,7 +90,8 @@ const FormMessages = "messages"
 // UsersWorkload describes the conversations that users play.
 type UsersWorkload struct {
 	Conversations int `json:"conversations"`
-	// Waits is how many lie between their turns. The trace gives no length for Drawn of them, and max_think shortens Capped.
+	// Waits is how many lie between their turns. The trace gives no length for Drawn of them, and max_think shortens Capped of the others.
+	// The points count the drawn waits that it shortens.
 	Waits  int `json:"waits"`
 	Drawn  int `json:"drawn"`
 	Capped int `json:"capped"`

@@ -5,7 +5,9 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/pairsweep/pairsweep/internal/workload/users"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -106,11 +108,26 @@ func trafficCaveats(f facts, w *rows.Workload, list *caveatList) {
 	list.add(w.TurnsLeftOut > 0, "turns_left_out", "turns", w.TurnsLeftOut, "tokens", spec.MaxRequestTokens)
 	list.add(spec.Answers == prereg.AnswersNatural, "natural_answers", "tokens", spec.MaxOutputTokens)
 	if u := w.Users; u != nil {
-		list.add(u.Drawn > 0 || u.Waits == 0, "thinks_drawn", "drawn", u.Drawn, "waits", u.Waits, "mean", spec.Think)
-		list.add(u.Capped > 0, "thinks_capped", "capped", u.Capped, "waits", u.Waits, "limit", spec.MaxThink)
+		drawn, mean, capped, waits := u.Drawn > 0 || u.Waits == 0, spec.Think, u.Capped, u.Waits
+		if drawn && spec.MaxThink > 0 { // each play draws anew, so only the points tell how many were capped
+			mean = time.Duration(users.DrawnMeanS(spec.Think, spec.MaxThink) * float64(time.Second)).Round(100 * time.Microsecond)
+			capped, waits = cappedWaits(f.standing.Points)
+		}
+		list.add(drawn, "thinks_drawn", "drawn", u.Drawn, "waits", u.Waits, "mean", mean)
+		list.add(capped > 0, "thinks_capped", "capped", capped, "waits", waits, "limit", spec.MaxThink)
 		list.add(spec.History == prereg.HistoryLive, "live_history")
 		list.add(true, "users_traffic", "conversations", u.Conversations)
 	}
 	list.add(w.Form == rows.FormMessages, "recorded_traffic", "requests", w.TraceRequests)
 	list.add(w.Form != rows.FormMessages && w.Users == nil, "other_traffic", "requests", w.TraceRequests, "arrivals", spec.Arrivals)
+}
+
+// cappedWaits counts the waits of the points that max_think shortened, and all of them. An opening turn has none.
+func cappedWaits(points []rows.Point) (capped, waits int) {
+	for i := range points {
+		if p := &points[i]; p.Conversations != nil {
+			capped, waits = capped+p.Conversations.ThinksCapped, waits+max(p.Sent-p.Users, p.Conversations.ThinksCapped)
+		}
+	}
+	return capped, waits
 }

@@ -104,3 +104,16 @@ func TestAnEngineCannotPassByStarvingUsers(t *testing.T) {
 		}
 	}
 }
+
+func TestDrawnWaitsThatWereCappedAreACaveat(t *testing.T) {
+	p := secondMethod()
+	p.Workload.Think, p.Workload.MaxThink = 200*time.Millisecond, 100*time.Millisecond
+	point := rows.Point{Users: 6, Judged: rows.Judged{Sent: 112, Conversations: &rows.Conversations{ThinksCapped: 56}}}
+	for _, u := range []rows.UsersWorkload{{Waits: 166, Drawn: 166}, {Waits: 166, Drawn: 100, Capped: 3}, {}} {
+		var list caveatList
+		trafficCaveats(facts{protocol: p, standing: rows.Run{Points: []rows.Point{point, point}}}, &rows.Workload{Users: &u}, &list)
+		if drawn, capped := list[0].Values, list[1].Values; drawn["mean"] != "78.7ms" || capped["capped"] != "112" || capped["waits"] != "212" {
+			t.Errorf("%+v has the caveats %v", u, list)
+		}
+	}
+}

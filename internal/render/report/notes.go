@@ -9,19 +9,28 @@ import (
 
 // notes are the sentences that only some runs need beside their answer.
 func notes(c rows.Certificate) []string {
-	return slices.DeleteFunc([]string{sameAnswers(c), thinking(c.Workload), speculation(c), hitPrice(c), estimatedCeiling(c.Workload)}, func(s string) bool { return s == "" })
+	return slices.DeleteFunc([]string{sameAnswers(c), thinking(c), speculation(c), hitPrice(c), estimatedCeiling(c.Workload)}, func(s string) bool { return s == "" })
 }
 
-func thinking(w *rows.Workload) string {
+func thinking(c rows.Certificate) string {
+	w := c.Workload
 	if w == nil || w.Users == nil {
 		return ""
 	}
 	u := w.Users
 	text := fmt.Sprintf("Users play %s, and think for %s s on average between a reply and their next turn.", counted(u.Conversations, "conversation"), figure(&u.MeanThinkS))
+	capped := fmt.Sprintf(", and max_think shortened %d", u.Capped)
 	if u.Waits == 0 {
-		return text + " No conversation has a second turn, so every wait is a random one."
+		text, capped = text+" No conversation has a second turn, so every wait is a random one", ""
+	} else {
+		text += fmt.Sprintf(" Of %s, %d had no length in the trace and got a random one", counted(u.Waits, "wait"), u.Drawn)
 	}
-	return text + fmt.Sprintf(" Of %s, %d had no length in the trace and got a random one, and max_think shortened %d.", counted(u.Waits, "wait"), u.Drawn, u.Capped)
+	for _, caveat := range c.DoesNotProveCodes {
+		if caveat.ID == "thinks_capped" && (u.Drawn > 0 || u.Waits == 0) {
+			capped = fmt.Sprintf(". Over all points, max_think shortened %s of %s waits", caveat.Values["capped"], caveat.Values["waits"])
+		}
+	}
+	return text + capped + "."
 }
 
 func speculation(c rows.Certificate) string {

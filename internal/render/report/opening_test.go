@@ -47,6 +47,9 @@ func TestEveryFormOpensInPlainWords(t *testing.T) {
 			"np2 sustains 230% more users than np1", "np1 sustains 9.4 users (95% interval 9.0 to 9.8)",
 			"think for 4.500 s on average", "Of 300 waits, 20 had no length in the trace and got a random one, and max_think shortened 7.", " unit=users ",
 		}},
+		"drawn waits that were capped": {sweep(users, 9.4, 31), func(c *rows.Certificate) {
+			c.Workload.Users.Capped, c.DoesNotProveCodes = 0, []rows.Code{{ID: "thinks_capped", Values: rows.Values{"capped": "56", "waits": "106"}}}
+		}, []string{"np2 sustains 230% more users than np1", "got a random one. Over all points, max_think shortened 56 of 106 waits."}},
 		"a winner": {sweep(rate, 10, 20, 15), nil, []string{
 			"np2 is the best of the 3 arms. It sustains 20.0 requests/s (95% interval 19.2 to 20.8).", "np2", "yes", "+100% (+92% to +108%)", "np3", "+50%", "np1", "baseline",
 			" ratio:np2=2.000 ci:np2=1.920..2.080 ratio:np3=1.500 ci:np3=1.440..1.560 best=np2 ",

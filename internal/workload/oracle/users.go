@@ -155,7 +155,12 @@ func (c crowd) assumptions() []string {
 		list = append(list, fmt.Sprintf("The trace gives %s of %s think times. The others are exponential with a mean of %v, from seed %d.", Grouped(w.Waits-w.Drawn), Grouped(w.Waits), c.options.Think, c.options.Seed))
 	}
 	if c.options.MaxThink > 0 {
-		list = append(list, fmt.Sprintf("Think times are capped at %v, which shortens %s of those recorded.", c.options.MaxThink, Grouped(w.Capped)))
+		drawn := ""
+		if w.Drawn > 0 || w.Waits == 0 {
+			drawn = fmt.Sprintf(" and %.1f%% of those drawn, whose mean is then %.3g s",
+				100*math.Exp(-c.options.MaxThink.Seconds()/c.options.Think.Seconds()), users.DrawnMeanS(c.options.Think, c.options.MaxThink))
+		}
+		list = append(list, fmt.Sprintf("Think times are capped at %v, which shortens %s of those recorded%s.", c.options.MaxThink, Grouped(w.Capped), drawn))
 	}
 	return list
 }

@@ -68,10 +68,16 @@ func (s *Script) meanOf(wait *time.Duration) float64 {
 		return min(*wait, s.maxThink).Seconds()
 	case wait != nil:
 		return wait.Seconds()
-	case s.maxThink > 0:
-		return s.think.Seconds() * -math.Expm1(-s.maxThink.Seconds()/s.think.Seconds())
 	}
-	return s.think.Seconds()
+	return DrawnMeanS(s.think, s.maxThink)
+}
+
+// DrawnMeanS is the mean of the waits that are drawn, once maxThink, unless it is 0, has capped them.
+func DrawnMeanS(think, maxThink time.Duration) float64 {
+	if maxThink == 0 {
+		return think.Seconds()
+	}
+	return think.Seconds() * -math.Expm1(-maxThink.Seconds()/think.Seconds())
 }
 
 // Summary describes the script for the rows. With no second turn anywhere, every wait is drawn.
