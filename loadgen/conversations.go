@@ -162,9 +162,14 @@ func (w *Workload) PlannedForUser(draw users.Draw, user, number, place int, defe
 	} else if w.spec.History == prereg.HistoryLive && t.After != nil && !defeated && !it.fresh {
 		// The engine cached the last reply as it wrote it, and now gets that very text back.
 		for _, parent := range *t.After {
-			if !play.Opening(parent) {
-				r.ReusableTokens = min(r.ReusableTokens+w.items[play.Request(parent)].output, it.prompt)
+			if play.Opening(parent) {
+				continue
 			}
+			before := w.items[play.Request(parent)]
+			if room, limited := trace.LiveRoom(w.slice.trace.Chat(it.request), len(w.slice.trace.Chat(before.request).Messages)); limited {
+				before.output = min(before.output, room)
+			}
+			r.ReusableTokens = min(r.ReusableTokens+before.output, it.prompt)
 		}
 	}
 	return r
@@ -187,6 +192,9 @@ func (w *Workload) userPrompt(salt string, it item, t *rows.Turn, defeated bool,
 	chat.Messages = slices.Clone(chat.Messages)
 	for place, text := range replies { // the recorded calls stay, since recorded results answer them
 		if place < len(chat.Messages) && chat.Messages[place].Role == messages.Assistant {
+			if room, limited := trace.LiveRoom(chat, place); limited {
+				text = trace.FirstTokens(text, room)
+			}
 			chat.Messages[place].Content, chat.Messages[place].Reasoning = text, ""
 		}
 	}

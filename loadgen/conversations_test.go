@@ -89,3 +89,25 @@ func TestALiveHistoryMayHitItsOwnReplyAndMustNotBeCut(t *testing.T) {
 		t.Error("an empty reply must pass, and a cut question must not")
 	}
 }
+
+func TestALiveReplyLeavesRoomForWhatStaysOfTheRecordedOne(t *testing.T) {
+	long := strings.Repeat(" word", 300)
+	call := fmt.Sprintf(`"tool_calls": [{"id": "1", "type": "function", "function": {"name": "f", "arguments": %q}}]}, {"role": "tool", "tool_call_id": "1", "content": "Done."}`, `{"a": "`+long+`"}`)
+	for name, c := range map[string]struct {
+		answer string
+		kept   int
+	}{
+		"text and a call": {`{"role": "assistant", "content": "I will look", ` + call, 3},
+		"only a call":     {`{"role": "assistant", ` + call, 0},
+		"two messages":    {`{"role": "assistant", "content": "I will look"}, {"role": "assistant", "content": "` + long + `"}, {"role": "user", "content": "And?"}`, 3},
+		"only text":       {`{"role": "assistant", "content": "` + long + `"}, {"role": "user", "content": "And?"}`, 300},
+	} {
+		w := forUsers(t, `{"messages": [{"role": "user", "content": "Look."}, `+c.answer+`, {"role": "assistant", "content": "No."}]}`,
+			0, func(spec *prereg.Workload) { spec.History = prereg.HistoryLive })
+		sent := w.userPrompt("salt", w.items[1], &rows.Turn{Place: 1}, false, map[int]string{1: strings.Repeat(" live", w.items[0].output)})
+		kept, ceiling := strings.Count(string(sent.Chat.AppendOpenAI(nil)), " live"), w.PlannedForUser(users.Draw{}, 1, 1, 1, false).ReusableTokens
+		if kept != c.kept || ceiling != c.kept {
+			t.Errorf("%s: %d live words went back under a ceiling of %d, want %d", name, kept, ceiling, c.kept)
+		}
+	}
+}

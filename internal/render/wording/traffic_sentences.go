@@ -31,7 +31,7 @@ func trafficSentences() table {
 		"caveat.natural_answers":  "The result at the recorded answer lengths: the model ended each answer itself, within {{.tokens}} tokens.",
 		"caveat.thinks_drawn":     "The result for your users' own pace: the trace gives no length for {{if eq .drawn .waits}}its waits{{else}}{{.drawn}} of its {{.waits}} waits{{end}}, so those were drawn at random, with a mean of {{.mean}}.",
 		"caveat.thinks_capped":    "The result for the real think times: {{.capped}} of {{.waits}} waits were capped at {{.limit}}, which packs the cache differently.",
-		"caveat.live_history":     "That the arms did the same work: later turns carried each engine's own replies.",
+		"caveat.live_history":     "That the arms did the same work: later turns carried each engine's own replies, cut to leave room for any recorded tool calls.",
 		"caveat.users_traffic":    "The result on other traffic: users played {{.conversations}} conversations again and again. One whose turn failed left that conversation, and began another.",
 	}
 }
