@@ -1,10 +1,7 @@
 package loadgen
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -63,19 +60,15 @@ func (w *Workload) skipOrphans() error {
 // audience is what a workload has for a load of users.
 type audience struct {
 	script *users.Script
-	// sharedBlocks are those that open every conversation, and keep their text when one is played again.
-	// For recorded messages it is 0 unless all have the same tools and system prompt.
-	sharedBlocks int
+	// openings keep their text when a conversation is played again. They go by a request's place in the slice.
+	openings []trace.Opening
 }
 
 func (w *Workload) prepareUsers() {
 	conversations := w.conversations()
-	w.audience = &audience{users.New(conversations, w.spec.Think, w.spec.MaxThink), w.slice.trace.SharedBlocks()}
-	if w.recorded() && !w.sharesOpening(conversations) {
-		w.audience.sharedBlocks = 0
-	}
+	w.audience = &audience{users.New(conversations, w.spec.Think, w.spec.MaxThink), w.slice.trace.Openings()}
 	w.summary.Users = new(w.audience.script.Summary())
-	// Each play is salted afresh, so a turn can reuse only its own conversation and what all share.
+	// Each play is salted afresh, so a turn can reuse only its own conversation and the opening that it shares with others.
 	size := w.spec.BlockTokens
 	for _, c := range conversations {
 		seen := map[uint32]int{}
@@ -87,22 +80,12 @@ func (w *Workload) prepareUsers() {
 	}
 }
 
-// sharedTokens is the part of a prompt that all users' conversations open with.
+// sharedTokens is the part of a prompt that other conversations open with too.
 func (w *Workload) sharedTokens(it item) int {
 	if w.audience == nil {
 		return 0
 	}
-	return min(w.audience.sharedBlocks*w.spec.BlockTokens, it.prompt)
-}
-
-func (w *Workload) sharesOpening(conversations []trace.Conversation) bool {
-	chatOf := func(c trace.Conversation) Chat { return w.slice.trace.Chat(w.items[c.Turns[0].Request].request) }
-	first := chatOf(conversations[0])
-	return !slices.ContainsFunc(conversations, func(c trace.Conversation) bool {
-		chat := chatOf(c)
-		return !slices.EqualFunc(chat.Tools, first.Tools, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) ||
-			!reflect.DeepEqual(chat.Messages[:firstSpoken(chat)], first.Messages[:firstSpoken(first)])
-	})
+	return min(w.audience.openings[it.request].Blocks*w.spec.BlockTokens, it.prompt)
 }
 
 // Script is what users do with the workload. It is nil under any other load.
@@ -175,18 +158,18 @@ func (w *Workload) PlannedForUser(draw users.Draw, user, number, place int, defe
 	return r
 }
 
-// userPrompt returns a turn's request. Behind what all conversations share, its text is its own play's.
+// userPrompt returns a turn's request. Behind the opening that it shares, its text is its own play's.
 // replies holds the engine's own, by their place among the messages.
 func (w *Workload) userPrompt(salt string, it item, t *rows.Turn, defeated bool, replies map[int]string) Prompt {
-	own, shared := fmt.Sprint(salt, "/", t.User, "/", t.Play), w.audience.sharedBlocks
+	own, shared := fmt.Sprint(salt, "/", t.User, "/", t.Play), w.audience.openings[it.request]
 	if defeated || it.fresh {
-		own, shared = fmt.Sprint(own, "/", t.Place), 0
+		own, shared = fmt.Sprint(own, "/", t.Place), trace.Opening{}
 	}
 	if t.Opening {
 		it.asked = 1
 	}
 	if !w.recorded() {
-		return w.bridged(it, newKey(salt, 0), shared, newKey(own, 0))
+		return w.bridged(it, newKey(salt, 0), shared.Blocks, newKey(own, 0))
 	}
 	chat := w.slice.trace.Chat(it.request)
 	chat.Messages = slices.Clone(chat.Messages)
@@ -198,8 +181,11 @@ func (w *Workload) userPrompt(salt string, it item, t *rows.Turn, defeated bool,
 			chat.Messages[place].Content, chat.Messages[place].Reasoning = text, ""
 		}
 	}
-	if shared > 0 {
-		chat, own = withWords(chat, firstSpoken(chat), w.saltWords(own, 0)), salt
+	if shared.Blocks > 0 {
+		if !shared.End.In(chat) { // a live reply has replaced the text that it lay in
+			shared.End.Byte = 0
+		}
+		chat, own = chat.SaltedAt(shared.End, w.saltWords(own, 0)), salt
 	}
 	return Prompt{Chat: new(chat.Salted(w.saltWords(own, 0))), MaxOutputTokens: it.asked}
 }

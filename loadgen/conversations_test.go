@@ -1,13 +1,16 @@
 package loadgen
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/pairsweep/pairsweep/internal/workload/oracle"
 	"github.com/pairsweep/pairsweep/internal/workload/users"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -108,6 +111,70 @@ func TestALiveReplyLeavesRoomForWhatStaysOfTheRecordedOne(t *testing.T) {
 		kept, ceiling := strings.Count(string(sent.Chat.AppendOpenAI(nil)), " live"), w.PlannedForUser(users.Draw{}, 1, 1, 1, false).ReusableTokens
 		if kept != c.kept || ceiling != c.kept {
 			t.Errorf("%s: %d live words went back under a ceiling of %d, want %d", name, kept, ceiling, c.kept)
+		}
+	}
+}
+
+func TestWhatConversationsOpenWithStaysSharedUnderUsers(t *testing.T) {
+	const own = 64 // the words of a question
+	text := func(word string, n int) string { return strings.Repeat(" "+word, n) }
+	chat := func(tools, system, user string) string {
+		if system != "" {
+			system = `{"role": "system", "content": "` + system + `"}, `
+		}
+		return `{"tools": [` + tools + `], "messages": [` + system + `{"role": "user", "content": "` + user + `"}, {"role": "assistant", "content": "No."}]}`
+	}
+	tool := func(name, words string) string {
+		return `{"type": "function", "function": {"name": "` + name + `", "description": "` + words + `"}}`
+	}
+	common := text("common", 800)
+	for name, c := range map[string]struct {
+		line   func(i int, question string) string
+		shared int
+	}{
+		"a system prompt":        {func(_ int, q string) string { return chat("", common, q) }, 800},
+		"one that ends in an id": {func(i int, q string) string { return chat("", fmt.Sprint(common, " User id ", i), q) }, 800},
+		"the start of one":       {func(_ int, q string) string { return chat("", common+q, "Well?") }, 800},
+		"in the user's message":  {func(_ int, q string) string { return chat("", "", common+q) }, 800},
+		"two system prompts":     {func(i int, q string) string { return chat("", fmt.Sprint(i%2, common), q) }, 800},
+		"all the tools":          {func(_ int, q string) string { return chat(tool("f", common), q, "Well?") }, 800},
+		"the first tool":         {func(_ int, q string) string { return chat(tool("f", common)+","+tool("g", q), "", "Well?") }, 800},
+		"the start of a tool":    {func(_ int, q string) string { return chat(tool("f", common+q), "", "Well?") }, 800},
+		"only by twos":           {func(i int, q string) string { return chat("", fmt.Sprint(i/2, common), q) }, 0},
+		"two sets of blocks": {func(i int, _ string) string {
+			return fmt.Sprintf(`{"session_id": %d, "block_size": 400, "input_length": 864, "output_length": 1, "hash_ids": [%d, %d, %d]}`, i, i%2, 2+i%2, 10+i)
+		}, 800},
+	} {
+		var file strings.Builder
+		for i := range 8 {
+			fmt.Fprintln(&file, c.line(i, text(string(rune('a'+i)), own)))
+		}
+		w := forUsers(t, file.String(), 0, func(*prereg.Workload) {})
+		// alike counts the leading words that a play of the first conversation has in common with another play.
+		alike := func(place int) (n int) {
+			var sent [2][]string
+			for play, it := range []item{w.items[0], w.items[place]} {
+				p := w.userPrompt("salt", it, &rows.Turn{Play: play}, false, nil)
+				if p.Chat != nil {
+					if slices.ContainsFunc(p.Chat.Tools, func(tool json.RawMessage) bool { return !json.Valid(tool) }) {
+						t.Errorf("%s: the salt broke a tool", name)
+					}
+					p.Text = fmt.Sprintf("%s %v", p.Chat.Tools, p.Chat.Messages)
+				}
+				sent[play] = strings.Fields(p.Text)
+			}
+			for n < len(sent[0]) && sent[0][n] == sent[1][n] {
+				n++
+			}
+			return n
+		}
+		best := *oracle.HitsByUsers(w.slice.trace, oracle.UsersOptions{Users: []int{0}}).Best
+		for what, tokens := range map[string]int{
+			"another conversation": alike(2), "another play": alike(0), "the ceiling": w.Planned(0, false).ReusableTokens, "the oracle": int(best * float64(w.items[0].prompt)),
+		} {
+			if tokens < c.shared-20 || tokens > c.shared+own*2/3 {
+				t.Errorf("%s: %s shares %d tokens, want about %d", name, what, tokens, c.shared)
+			}
 		}
 	}
 }

@@ -45,8 +45,40 @@ func (c Chat) Salted(words string) Chat {
 		c.Messages = slices.Concat([]Message{{Role: System, Content: words}}, c.Messages)
 	}
 	if len(c.Tools) > 0 {
-		first := `{"type":"function","function":{"name":"none","description":"` + words + `","parameters":{"type":"object","properties":{}}}}`
-		c.Tools = slices.Concat([]json.RawMessage{json.RawMessage(first)}, c.Tools)
+		c.Tools = slices.Concat([]json.RawMessage{idleTool("none", words)}, c.Tools)
 	}
+	return c
+}
+
+func idleTool(name, words string) json.RawMessage {
+	return json.RawMessage(`{"type":"function","function":{"name":"` + name + `","description":"` + words + `","parameters":{"type":"object","properties":{}}}}`)
+}
+
+// Place is ahead of a byte of one of a chat's tools or, where Tool is past them all, of a message's content.
+// In a tool it is the first byte, or one within a string.
+type Place struct{ Tool, Message, Byte int }
+
+// In reports whether a chat has the place.
+func (p Place) In(c Chat) bool {
+	if p.Tool < len(c.Tools) {
+		return p.Byte < len(c.Tools[p.Tool])
+	}
+	return p.Tool == len(c.Tools) && p.Message < len(c.Messages) && p.Byte <= len(c.Messages[p.Message].Content)
+}
+
+// SaltedAt is Salted for the text from a place on. What is ahead of it stays as it is.
+func (c Chat) SaltedAt(p Place, words string) Chat {
+	if p.Tool < len(c.Tools) {
+		tools := slices.Clone(c.Tools)
+		if tool := tools[p.Tool]; p.Byte > 0 {
+			tools[p.Tool] = slices.Concat(tool[:p.Byte], json.RawMessage(words), tool[p.Byte:])
+		} else {
+			tools = slices.Insert(tools, p.Tool, idleTool("nothing", words))
+		}
+		return Chat{tools, Chat{Messages: c.Messages}.Salted(words).Messages}
+	}
+	c.Messages = slices.Clone(c.Messages)
+	m := &c.Messages[p.Message]
+	m.Content = m.Content[:p.Byte] + words + "\n" + m.Content[p.Byte:]
 	return c
 }

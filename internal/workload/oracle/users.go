@@ -65,7 +65,7 @@ func (o UsersOptions) Check() error {
 // UsersCurve is the hit rate against the number of users, as a share of prompt tokens. It has no points if the trace has no blocks.
 type UsersCurve struct {
 	Points []UsersPoint `json:"points"`
-	// Best is the hit rate of one user, and Floor that of the blocks that all conversations share.
+	// Best is the hit rate of one user, and Floor the part of it that comes from the openings that conversations share.
 	Best  *float64 `json:"best_hit_rate"`
 	Floor *float64 `json:"floor_hit_rate"`
 	// Cliff is the count at which the rate is halfway between the two. It is nil if the
@@ -88,7 +88,10 @@ func HitsByUsers(t *trace.Trace, o UsersOptions) (curve UsersCurve) {
 	}
 	o.BlockTokens, o.TokenScale, o.Step = cmp.Or(o.BlockTokens, t.BlockTokens), cmp.Or(o.TokenScale, 1), cmp.Or(o.Step, defaultStep)
 	o.CapacityTokens, o.Think, o.Reply = cmp.Or(o.CapacityTokens, DefaultCapacityTokens), cmp.Or(o.Think, defaultThink), cmp.Or(o.Reply, defaultReply)
-	c := crowd{t, o, users.New(t.Conversations(), o.Think, o.MaxThink), t.SharedBlocks()}
+	c := crowd{t, o, users.New(t.Conversations(), o.Think, o.MaxThink), t.Openings(), t.SharedBlocks()}
+	for _, opening := range c.openings {
+		c.shared = min(c.shared, opening.Blocks)
+	}
 	best, floor := c.play(1)
 	curve.Best, curve.Floor, curve.Assumptions = &best, &floor, c.assumptions()
 	counts := o.Users
@@ -119,10 +122,11 @@ func HitsByUsers(t *trace.Trace, o UsersOptions) (curve UsersCurve) {
 
 // A crowd is a trace, ready to be played by any number of users.
 type crowd struct {
-	trace   *trace.Trace
-	options UsersOptions
-	script  *users.Script
-	shared  int
+	trace    *trace.Trace
+	options  UsersOptions
+	script   *users.Script
+	openings []trace.Opening
+	shared   int // the blocks that all openings have
 }
 
 func (c crowd) point(n int) UsersPoint {
@@ -143,9 +147,12 @@ func (c crowd) crossing(above, below UsersPoint, rate float64) float64 {
 }
 
 func (c crowd) assumptions() []string {
-	w := c.script.Summary()
+	w, some := c.script.Summary(), ""
+	if most := slices.MaxFunc(c.openings, func(a, b trace.Opening) int { return a.Blocks - b.Blocks }).Blocks; most > c.shared {
+		some = fmt.Sprintf(", and up to %s more that three or more open with", Grouped(most-c.shared))
+	}
 	list := []string{
-		fmt.Sprintf("Each user plays one of the %s conversations after another. One that is played again is new to the cache, but for the %s blocks that all share.", Grouped(w.Conversations), Grouped(c.shared)),
+		fmt.Sprintf("Each user plays one of the %s conversations after another. One that is played again is new to the cache, but for the %s blocks that all share%s.", Grouped(w.Conversations), Grouped(c.shared), some),
 		fmt.Sprintf("Every reply takes %v, however many users there are, and a request that is running or queued holds no room.", c.options.Reply),
 	}
 	if c.options.PrefillTPS > 0 {
@@ -197,7 +204,8 @@ func (c crowd) play(n int) (rate, floor float64) {
 	for sent := 0; sent < settling+scored; sent++ {
 		turn := heap.Pop(&due).(dueTurn)
 		v := turn.visit
-		prompt, hit, common := cache.serve(c.trace.Requests[v.Request(turn.place)], &v.held)
+		i := v.Request(turn.place)
+		prompt, hit, common := cache.serve(c.trace.Requests[i], c.openings[i].Blocks, &v.held)
 		if sent >= settling {
 			prompts, hits, shared = prompts+prompt, hits+hit, shared+common
 		}

@@ -22,7 +22,7 @@ func loadText(t *testing.T, text string) *trace.Trace {
 }
 
 func TestTheUsersCacheIsVLLMsPool(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(80) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		blockTokens, capacity := []int{16, 24, 64}[seed%3], 16*(40+rng.IntN(400))
 		cache := newUsersCache(&trace.Trace{BlockTokens: blockTokens}, UsersOptions{BlockTokens: blockTokens, TokenScale: 1, CapacityTokens: capacity, Step: 16}, 2)
@@ -30,20 +30,24 @@ func TestTheUsersCacheIsVLLMsPool(t *testing.T) {
 		var held [6][]*stretch
 		var requests []Request
 		var got []int
-		next := uint32(2)
+		next := uint32(10)
 		for range 300 {
 			c := rng.IntN(len(histories))
 			blocks := []uint32{0, 1}
+			if seed >= 40 { // some conversations share more
+				blocks = [][]uint32{{0, 1}, {0, 1, 2, 3}, {0, 1, 2, 3}, {0, 1, 2, 3, 4, 5}, {0, 1, 6, 7, 8}, {0, 1, 6, 7, 8}}[c]
+			}
+			opening := len(blocks)
 			if n := len(histories[c]); n > 0 { // go on from any part of any earlier turn
 				earlier := histories[c][rng.IntN(n)]
-				blocks = append([]uint32(nil), earlier[:max(2, len(earlier)-rng.IntN(3))]...)
+				blocks = append([]uint32(nil), earlier[:max(opening, len(earlier)-rng.IntN(3))]...)
 			}
 			for range 1 + rng.IntN(3) {
 				blocks, next = append(blocks, next), next+1
 			}
 			histories[c] = append(histories[c], blocks)
 			r := trace.Request{InputTokens: len(blocks)*blockTokens + rng.IntN(blockTokens), OutputTokens: 1 + rng.IntN(40), Blocks: blocks}
-			_, hit, _ := cache.serve(r, &held[c])
+			_, hit, _ := cache.serve(r, opening, &held[c])
 			requests, got = append(requests, Request{blocks, r.InputTokens, r.OutputTokens}), append(got, hit)
 		}
 		if want := VLLMHits(requests, blockTokens, 16, capacity); !reflect.DeepEqual(got[1:], want[1:]) { // its shared blocks start warm

@@ -34,7 +34,7 @@ func (r *Report) UsersHeadline() string {
 	case u.Cliff != nil:
 		return fmt.Sprintf("The hit rate falls off at about %.0f users, where it is halfway from %.1f%% to %.1f%%.", *u.Cliff, 100**u.Best, 100**u.Floor)
 	case *u.Best-*u.Floor < leastFall:
-		return fmt.Sprintf("The hit rate has no cliff: one user hits %.1f%%, and the blocks that all conversations share keep %.1f%%.", 100**u.Best, 100**u.Floor)
+		return fmt.Sprintf("The hit rate has no cliff: one user hits %.1f%%, and the blocks that conversations share keep %.1f%%.", 100**u.Best, 100**u.Floor)
 	default:
 		return fmt.Sprintf("The hit rate has not fallen off by %s users: it is %.1f%% there, and %.1f%% for one.", Grouped(last.Users), 100*last.HitRate, 100**u.Best)
 	}
