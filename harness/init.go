@@ -24,7 +24,8 @@ type Engines struct {
 	CapacityTokens   int
 	// NoGPU leaves out the card's gates.
 	NoGPU bool
-	// Variants lists arms as NAME=ARGS or NAME=URL, with spaces, commas, semicolons or lines between. ImageB is the candidate of a regression gate.
+	// Variants lists arms as NAME=ARGS or NAME=URL, with spaces, commas, semicolons or lines between, or as a JSON array.
+	// ImageB is the candidate of a regression gate.
 	Variants, ImageB string
 	// HeadersEnv lists NAME=VARIABLE, with commas between. It, CAFile and Route are for a gateway.
 	HeadersEnv, CAFile, Route string
@@ -38,10 +39,14 @@ type Engines struct {
 // "users", "sprint53", "hit-price", "hit-rate", "shared-prompt" or "a-a".
 func Init(template string, e Engines) (_ []byte, err error) {
 	defer fault.Classify(&err)
+	variants, err := templates.SplitVariants(e.Variants, e.Engine)
+	if err != nil {
+		return nil, err
+	}
 	o := templates.Options{
 		URL: templates.WithScheme(e.URL), URLB: templates.WithScheme(e.URLB), Model: e.Model, Engine: e.Engine, Image: e.Image,
 		Args: e.Args, APIKeyEnv: e.APIKeyEnv, Trace: e.Trace, CapacityTokens: e.CapacityTokens,
-		Variants: templates.SplitVariants(e.Variants), ImageB: e.ImageB, CAFile: e.CAFile, Route: e.Route, HeadersEnv: map[string]string{},
+		Variants: variants, ImageB: e.ImageB, CAFile: e.CAFile, Route: e.Route, HeadersEnv: map[string]string{},
 		TTFT: e.TTFT, TPOT: e.TPOT, Think: e.Think, MaxThink: e.MaxThink, Users: e.Users, PricePerHourUSD: e.PricePerHourUSD,
 	}
 	for header := range strings.FieldsFuncSeq(e.HeadersEnv, func(r rune) bool { return r == ',' || r == ' ' }) {

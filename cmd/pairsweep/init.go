@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,7 +36,11 @@ Templates:
 		Args:      cobra.ExactArgs(1),
 		ValidArgs: templates.Names(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			o.Variants, o.HeadersEnv = strings.Join(variants, "\n"), strings.Join(headers, ",")
+			o.Variants, o.HeadersEnv = strings.Join(variants, ""), strings.Join(headers, ",")
+			if len(variants) > 1 { // each is one arm, whatever is in it
+				exact, _ := json.Marshal(variants) // strings always can be
+				o.Variants = string(exact)
+			}
 			text, err := harness.Init(args[0], o)
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(text)
@@ -56,7 +61,7 @@ Templates:
 	f.StringArrayVar(&headers, "header-env", nil, "send a header whose value is in an environment variable, as `NAME=VARIABLE`; may be repeated")
 	f.StringVar(&o.CAFile, "ca-file", "", "a `FILE` with the certificate of the server, or of its issuer")
 	f.StringVar(&o.Route, "route", "", "chat or completions (default: chat for recorded messages, or where the URL offers nothing else)")
-	f.StringArrayVar(&variants, "variant", nil, "an arm of compare or users, as `NAME=ARGS` or NAME=URL; may be repeated")
+	f.StringArrayVar(&variants, "variant", nil, "an arm of compare or users, as `NAME=ARGS` or NAME=URL; give it once for each, or once with a list")
 	f.StringVar(&o.ImageB, "image-b", "", "the candidate's image, for regression")
 	f.DurationVar(&o.TTFT, "ttft", 0, "the SLO's limit on time to first token (default: the pilot chooses)")
 	f.DurationVar(&o.TPOT, "tpot", 0, "its limit on time per output token (default: none, or 100ms for users)")

@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/pairsweep/pairsweep/prereg"
@@ -20,6 +21,32 @@ func TestEveryArmGetsTheKey(t *testing.T) {
 			if arm.APIKeyEnv != "ENGINE_KEY" {
 				t.Errorf("%s: the arm %s has the key %q", name, arm.Name, arm.APIKeyEnv)
 			}
+		}
+	}
+}
+
+func TestAListOfVariantsIsCutOneWayOrRefused(t *testing.T) {
+	const refused = ""
+	for _, c := range []struct{ engine, list, want string }{
+		{"", "np1=-np 1 np2=-np 2", "np1=-np 1|np2=-np 2"},
+		{"", "a=, b=--eager; c=--eager d=", "a=|b=--eager|c=--eager|d="},
+		{"", `'a=-np 1' "b=-np 2"`, "a=-np 1|b=-np 2"},
+		{"", "old=http://a new=http://b", "old=http://a|new=http://b"},
+		{"", "f16= Q8_0=-ctk q8_0 Q4_0=", "f16=|Q8_0=-ctk q8_0|Q4_0="},
+		{"", `a=--name "it's" b=-np 2`, `a=--name "it's"|b=-np 2`},
+		{"", "a= b+c=-np 2", "a=|b+c=-np 2"},
+		{"", "a= moe='-ngl 99 -ot exps=CPU'", "a=|moe='-ngl 99 -ot exps=CPU'"},
+		{"", "a= moe=-ot 'exps=CPU' -ot .*=CPU", "a=|moe=-ot 'exps=CPU' -ot .*=CPU"},
+		{"", `["a=", "moe=-ot exps=CPU"]`, "a=|moe=-ot exps=CPU"},
+		{"", "a= moe=-ngl 99 -ot exps=CPU", refused},
+		{"", "a= lora=--lora-modules sql=http://a", refused},
+		{"", "a= b=-np 2 Q8_0=q8", refused},
+		{"ollama", "f16= Q8_0=OLLAMA_KV_CACHE_TYPE=q8_0 OLLAMA_FLASH_ATTENTION=1", "f16=|Q8_0=OLLAMA_KV_CACHE_TYPE=q8_0 OLLAMA_FLASH_ATTENTION=1"},
+		{"ollama", "a=OLLAMA_NUM_PARALLEL=2 F_16=", refused},
+	} {
+		got, err := SplitVariants(c.list, c.engine)
+		if strings.Join(got, "|") != c.want || (err != nil) != (c.want == refused) {
+			t.Errorf("%s: got %q, %v", c.list, got, err)
 		}
 	}
 }
