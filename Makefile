@@ -34,8 +34,9 @@ INIT_FLAGS = $(call flag,url,URL) $(call flag,url-b,URL_B) $(call flag,model,MOD
 	$(call flag,ttft,TTFT) $(call flag,tpot,TPOT) $(if $(filter-out 0,$(USERS)),--users) $(call flag,think,THINK) $(call flag,max-think,MAX_THINK) \
 	$(call flag,price-per-hour,PRICE) $(call flag,header-env,HEADER_ENV) $(call flag,ca-file,CA_FILE) $(call flag,route,ROUTE)
 PROTOCOL = $(call quote,OUT)/protocol.yaml
-RUNNING = $(value URL)$(findstring ://,$(value VARIANTS))
-REAL = $(RUNNING)$(value MODEL)
+REAL = $(value URL)$(findstring ://,$(value VARIANTS))$(value MODEL)
+# Only the protocol knows whether some arm is booted.
+doctor = { ! grep -q '^ *image:' $(PROTOCOL) || $(BIN) doctor $(PROTOCOL); }
 
 .PHONY: build capacity compare regression sprint53 test compat test-real test-kube test-gpu build-test-gpu lint bench dist
 
@@ -46,13 +47,13 @@ build:
 define measure
 	@test ! -e $(PROTOCOL) || { echo "OUT holds an earlier protocol, which is never overwritten" >&2; exit 2; }
 	@protocol=$$($(BIN) init $1 $(INIT_FLAGS)) && mkdir -p $(call quote,OUT) && printf '%s\n' "$$protocol" >$(PROTOCOL)
-	@$(if $(REAL),$(if $(RUNNING),,$(BIN) doctor $(PROTOCOL) && )$(BIN) pilot $(PROTOCOL) $(or $(call flag,budget,BUDGET),$2) || { code=$$?; rm $(PROTOCOL); rmdir $(call quote,OUT) 2>/dev/null; exit $$code; })
+	@$(if $(REAL),$(doctor) && $(BIN) pilot $(PROTOCOL) $(or $(call flag,budget,BUDGET),$2) || { code=$$?; rm $(PROTOCOL); rmdir $(call quote,OUT) 2>/dev/null; exit $$code; })
 	@$(BIN) seal $(PROTOCOL)
 	@$(BIN) run $(PROTOCOL) --out $(call quote,OUT)/run $3
 endef
 
 capacity: build
-	$(call measure,capacity,$(if $(RUNNING),--budget=15m))
+	$(call measure,capacity,$(if $(value URL),--budget=15m))
 
 compare: build
 	$(call measure,compare)

@@ -56,7 +56,7 @@ func Init(template string, e Engines) (_ []byte, err error) {
 	// This machine's card says nothing of an engine that runs elsewhere.
 	_, local := localPort(o.URL)
 	_, localB := localPort(o.URLB)
-	boots := o.URL == "" && !strings.Contains(e.Variants, "://") && (o.Model != "" || template == prereg.BenchSharedPrompt) && o.Engine != "sim"
+	boots := o.URL == "" && !o.VariantsAreURLs() && (o.Model != "" || template == prereg.BenchSharedPrompt) && o.Engine != "sim"
 	o.Card = !e.NoGPU && (boots || local && (o.URLB == "" || localB) && gates.HasCard())
 
 	text, err := templates.Render(template, o)

@@ -109,7 +109,7 @@ func newView(name string, o Options) (view, error) {
 	} else if name == prereg.BenchSharedPrompt {
 		return sharedView(o)
 	}
-	running := o.URL != "" || o.variantsAreURLs()
+	running := o.URL != "" || o.VariantsAreURLs()
 	v := view{Options: o, Simulated: !running && (o.Model == "" || o.Engine == "sim")}
 	v.Booted, v.AllReuse = !running && !v.Simulated, name == "hit-price"
 	err := v.check(name)

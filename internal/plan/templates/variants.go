@@ -101,8 +101,8 @@ func isURL(text string) bool {
 	return strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://")
 }
 
-// variantsAreURLs reports whether every variant names a running engine.
-func (o Options) variantsAreURLs() bool {
+// VariantsAreURLs reports whether every variant names a running engine.
+func (o Options) VariantsAreURLs() bool {
 	for _, variant := range o.Variants {
 		if _, args, _ := strings.Cut(variant, "="); !isURL(strings.Trim(strings.TrimSpace(args), `'"`)) {
 			return false

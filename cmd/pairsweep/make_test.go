@@ -1,0 +1,34 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// stepsOfMake runs a target with a binary that does init, and only names the other commands.
+func stepsOfMake(t *testing.T, args ...string) (said string, err error) {
+	dir := t.TempDir()
+	stub := "#!/bin/sh\nif [ $1 = init ]; then exec pairsweep \"$@\"; fi\necho $1\n"
+	if err := os.WriteFile(filepath.Join(dir, "stub"), []byte(stub), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.Command("make", append([]string{"-s", "-C", "../..", "-o", "build", "DESCRIBE=", "BIN=sh " + dir + "/stub", "OUT=" + dir + "/out"}, args...)...)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"} // an outer make passes its variables on
+	out, err := cmd.CombinedOutput()
+	return strings.Join(strings.Fields(string(out)), " "), err
+}
+
+func TestMakeAsksTheDoctorWhereverAnArmIsBooted(t *testing.T) {
+	for variants, want := range map[string]string{
+		"a= b=--events tcp://*:5557":                "doctor pilot seal run",
+		"a= old=http://localhost:1":                 "doctor pilot seal run",
+		"a=http://localhost:1 b=http://localhost:2": "pilot seal run",
+	} {
+		if got, err := stepsOfMake(t, "compare", "MODEL=Qwen/x", "VARIANTS="+variants); err != nil || got != want {
+			t.Errorf("%s: %s, %v", variants, got, err)
+		}
+	}
+}
