@@ -58,7 +58,12 @@ capacity: build
 compare: build
 	$(call measure,compare)
 
+# A variable that CI left empty must neither set the baseline against itself, nor turn the gate into a rehearsal.
+names_engine = $(filter-out undefined,$(foreach name,URL URL_B IMAGE_B $(if $(filter sim,$(ENGINE)),,MODEL),$(origin $(name))))
+no_candidate = $(if $(strip $(value URL_B)$(value IMAGE_B)),,$(names_engine))
+
 regression: build
+	@$(if $(no_candidate),echo "There is no candidate: give URL_B with URL or IMAGE_B with MODEL. It may equal the baseline" >&2; exit 2)
 	$(call measure,regression,,--require no_regression)
 
 sprint53: build

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -37,6 +38,16 @@ func (p *preparedProtocol) setCandidate(o Options) error {
 		return fault.BadInput.Errorf("the candidate's %s: %w", key, err)
 	}
 	return nil
+}
+
+// warnOfNoCandidate speaks up when a gate is about to set its baseline against itself.
+func (p *preparedProtocol) warnOfNoCandidate() {
+	base := p.protocol.Arms[0]
+	for _, a := range p.protocol.Arms {
+		if a.Candidate && a.URL+a.Image != "" && a.URL == base.URL && a.Image == base.Image && a.Model == base.Model && slices.Equal(a.Args, base.Args) && maps.Equal(a.Env, base.Env) {
+			p.env.say(fmt.Sprintf("warning: %s names the same engine as %s, so this run may compare the baseline with itself. Name a new build with --candidate", a.Name, base.Name))
+		}
+	}
 }
 
 // candidateFile is in a run's private folder, and holds the digest of the candidate that the run began with.

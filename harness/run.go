@@ -102,6 +102,7 @@ func runOne(ctx context.Context, doc *prereg.Document, o Options) (*Result, erro
 	if err := r.prepared.setCandidate(o); err != nil {
 		return nil, err
 	}
+	r.prepared.warnOfNoCandidate()
 	ctx = retry.With(ctx, r.prepared.retries)
 	commitmentSalt := privateSalt(o.Out)
 	if r.registration, err = doc.Register(r.prepared.prompts.digest(), commitmentSalt); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pairsweep/pairsweep/harness"
+	"github.com/pairsweep/pairsweep/internal/fault"
 	"github.com/pairsweep/pairsweep/internal/plan/templates"
 )
 
@@ -40,6 +41,12 @@ Templates:
 			if len(variants) > 1 { // each is one arm, whatever is in it
 				exact, _ := json.Marshal(variants) // strings always can be
 				o.Variants = string(exact)
+			}
+			for _, name := range []string{"url", "url-b", "model", "image-b"} {
+				// An unset variable in CI must not gate the baseline, or the simulated engine.
+				if f := cmd.Flag(name); args[0] == "regression" && f.Changed && strings.TrimSpace(f.Value.String()) == "" {
+					return fault.BadInput.Errorf("--%s is empty: give it a value, or leave it out", name)
+				}
 			}
 			text, err := harness.Init(args[0], o)
 			if err == nil {

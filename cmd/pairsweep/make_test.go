@@ -32,3 +32,15 @@ func TestMakeAsksTheDoctorWhereverAnArmIsBooted(t *testing.T) {
 		}
 	}
 }
+
+func TestMakeRegressionNeedsACandidate(t *testing.T) {
+	const refused = "There is no candidate"
+	for variables, want := range map[string]string{
+		"URL=localhost:1 URL_B=": refused, "URL=localhost:1": refused, "MODEL=Qwen/x IMAGE_B=": refused, "URL= URL_B=": refused,
+		"": "seal run", "URL=localhost:1 URL_B=localhost:1": "pilot seal run",
+	} {
+		if got, err := stepsOfMake(t, strings.Fields("regression "+variables)...); !strings.HasPrefix(got, want) || (err != nil) != (want == refused) {
+			t.Errorf("%s: %s, %v", variables, got, err)
+		}
+	}
+}

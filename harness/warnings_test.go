@@ -1,0 +1,44 @@
+package harness
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/pairsweep/pairsweep/prereg"
+)
+
+func fromTemplate(t *testing.T, template string, e Engines, more string) *prereg.Document {
+	t.Helper()
+	text, err := Init(template, e)
+	if err != nil {
+		t.Fatal(err)
+	}
+	doc, err := prereg.Parse("p.yaml", append(text, more...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return doc
+}
+
+func TestAGateSaysWhenItsCandidateIsItsBaseline(t *testing.T) {
+	for _, c := range []struct {
+		engines   Engines
+		candidate string
+		warns     bool
+	}{
+		{Engines{URL: "a"}, "", true}, {Engines{URL: "a"}, "b", false}, {Engines{URL: "a", URLB: "b"}, "", false},
+		{Engines{Model: "acme/tiny"}, "", true}, {Engines{Model: "acme/tiny"}, "acme/new", false}, {Engines{}, "", false},
+	} {
+		said := ""
+		p, err := locateArms(fromTemplate(t, "regression", c.engines, ""), Env{Progress: func(line string) { said += line }})
+		if err == nil {
+			err = p.setCandidate(Options{Candidate: c.candidate})
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		if p.warnOfNoCandidate(); strings.Contains(said, "the baseline with itself") != c.warns {
+			t.Errorf("%+v: it said %q", c, said)
+		}
+	}
+}
