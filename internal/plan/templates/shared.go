@@ -2,6 +2,7 @@ package templates
 
 import (
 	"errors"
+	"path/filepath"
 
 	"github.com/pairsweep/pairsweep/prereg"
 )
@@ -44,6 +45,14 @@ func sharedView(o Options) (view, error) {
 		}
 	}
 	var err error
+	for i := range v.Arms {
+		a := &v.Arms[i]
+		if a.HeadersEnv = o.HeadersEnv; o.CAFile != "" {
+			if a.CAFile, err = filepath.Abs(o.CAFile); err != nil {
+				return v, err
+			}
+		}
+	}
 	v.Trace, err = located(o.Trace)
 	return v, err
 }

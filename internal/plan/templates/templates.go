@@ -104,8 +104,10 @@ func Rehearsal(p *prereg.Protocol) ([]byte, error) {
 }
 
 func newView(name string, o Options) (view, error) {
-	if o.Users = o.Users || name == "users"; o.Users && slices.Contains([]string{"hit-rate", "hit-price", prereg.BenchSharedPrompt}, name) {
+	if o.Users = o.Users || name == "users"; o.Users && hasOwnLoad(name) {
 		return view{}, fmt.Errorf("%s has no load of users", name)
+	} else if err := o.checkUnused(name); err != nil {
+		return view{}, err
 	} else if name == prereg.BenchSharedPrompt {
 		return sharedView(o)
 	}
@@ -131,26 +133,44 @@ func newView(name string, o Options) (view, error) {
 	return v, err
 }
 
+// hasOwnLoad holds for the templates that search for no highest load within the user's SLO.
+func hasOwnLoad(name string) bool {
+	return slices.Contains([]string{"hit-rate", "hit-price", prereg.BenchSharedPrompt}, name)
+}
+
+// checkUnused refuses what a template would leave out of its protocol.
+func (o Options) checkUnused(name string) error {
+	switch {
+	case len(o.Variants) > 0 && (o.URLB != "" || name != "compare" && name != "users"):
+		return errors.New("variants are for compare and users, and take the place of a second URL")
+	case min(o.TTFT, o.TPOT, o.Think, o.MaxThink) < 0 || o.PricePerHourUSD < 0:
+		return errors.New("a time or a price must be above zero")
+	case o.Think+o.MaxThink > 0 && !o.Users:
+		return errors.New("think times are for a load of users")
+	case o.TTFT+o.TPOT > 0 && hasOwnLoad(name):
+		return fmt.Errorf("%s takes no limit on TTFT or TPOT: leave them out, or use capacity to find the load that keeps them", name)
+	case o.ImageB != "" && name != "regression":
+		return errors.New("a second image is the candidate of regression")
+	case o.CAFile != "" && o.URL == "" && !slices.ContainsFunc(o.Variants, namesURL):
+		return errors.New("a CA file is for an engine that is given by its URL")
+	}
+	return nil
+}
+
 func (v view) check(name string) error {
 	switch {
 	case v.URLB != "" && v.URL == "":
 		return errors.New("a second URL needs a first")
 	case v.URLB != "" && !slices.Contains([]string{"sprint53", "users", "regression", "compare"}, name):
 		return fmt.Errorf("%s measures one engine, and takes no second URL", name)
-	case len(v.Variants) > 0 && (v.URLB != "" || name != "compare" && name != "users"):
-		return errors.New("variants are for compare and users, and take the place of a second URL")
-	case v.ImageB != "" && (name != "regression" || !v.Booted):
+	case v.ImageB != "" && !v.Booted:
 		return errors.New("a second image is the candidate of regression, and needs a model to boot")
-	case v.URL != "" && (v.Args != "" || v.Image != ""):
+	case (v.URL != "" || v.VariantsAreURLs()) && (v.Args != "" || v.Image != ""):
 		return errors.New("arguments and an image cannot reach an engine that is already running: set them where you start it")
 	case v.Simulated && (v.Image != "" || v.Engine != "" && v.Engine != "sim"):
 		return errors.New("name a model to boot, or the URL of a running engine")
 	case v.CapacityTokens < 0:
 		return errors.New("the capacity must be a number of tokens above zero")
-	case min(v.TTFT, v.TPOT, v.Think, v.MaxThink) < 0 || v.PricePerHourUSD < 0:
-		return errors.New("a time or a price must be above zero")
-	case v.Think+v.MaxThink > 0 && !v.Users:
-		return errors.New("think times are for a load of users")
 	}
 	return nil
 }

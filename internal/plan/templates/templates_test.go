@@ -3,6 +3,7 @@ package templates
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pairsweep/pairsweep/prereg"
 )
@@ -47,6 +48,23 @@ func TestAListOfVariantsIsCutOneWayOrRefused(t *testing.T) {
 		got, err := SplitVariants(c.list, c.engine)
 		if strings.Join(got, "|") != c.want || (err != nil) != (c.want == refused) {
 			t.Errorf("%s: got %q, %v", c.list, got, err)
+		}
+	}
+}
+
+func TestAnOptionIsWrittenOrRefused(t *testing.T) {
+	for shows, o := range map[string]Options{
+		"ttft: 7s": {TTFT: 7 * time.Second}, "tpot: 7ms": {TPOT: 7 * time.Millisecond}, "think: 7s": {Think: 7 * time.Second},
+		"route: chat": {Route: "chat"}, "price_per_hour_usd: 7": {PricePerHourUSD: 7}, "ca_file: /ca.pem": {CAFile: "/ca.pem"},
+		"X-Team: TEAM": {HeadersEnv: map[string]string{"X-Team": "TEAM"}}, "acme/new": {ImageB: "acme/new"},
+		"name: seven": {Variants: []string{"six=", "seven="}}, "--seven": {Args: "--seven", Variants: []string{"a=http://a", "b=http://b"}},
+	} {
+		for _, name := range Names() {
+			for _, o.URL = range []string{"", "http://a"} {
+				if text, err := Render(name, o); err == nil && !strings.Contains(string(text), shows) {
+					t.Errorf("%s with the URL %q leaves out %q", name, o.URL, shows)
+				}
+			}
 		}
 	}
 }

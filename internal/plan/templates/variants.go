@@ -101,10 +101,15 @@ func isURL(text string) bool {
 	return strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://")
 }
 
+func namesURL(variant string) bool {
+	_, args, _ := strings.Cut(variant, "=")
+	return isURL(strings.Trim(strings.TrimSpace(args), `'"`))
+}
+
 // VariantsAreURLs reports whether every variant names a running engine.
 func (o Options) VariantsAreURLs() bool {
 	for _, variant := range o.Variants {
-		if _, args, _ := strings.Cut(variant, "="); !isURL(strings.Trim(strings.TrimSpace(args), `'"`)) {
+		if !namesURL(variant) {
 			return false
 		}
 	}

@@ -27,11 +27,17 @@ workload:
   block_tokens: 16 # tokens served for each trace block
 {{- end}}
   max_output_tokens: {{if and .Trace .Simulated}}16{{else}}256{{end}}
+{{- with .Route}}
+  route: {{yaml .}}
+{{- end}}
 {{- if .Simulated}}
 sweep:
   max_send_lag: 250ms # a real run allows 10ms, but here engine and client share a process
 {{- end}}
 {{section "arms" .Arms}}
+{{- with .PricePerHourUSD}}
+price_per_hour_usd: {{.}}
+{{- end}}
 {{- template "gates" .}}
 rules: # CEL, over the run's figures
   - id: clock # first tokens are scored only when the client's clock agrees with the servers'
