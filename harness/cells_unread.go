@@ -36,4 +36,8 @@ func warnOfUnreadKeys(doc *prereg.Document, env Env) {
 	if keys := unreadKeys(doc); len(keys) > 0 {
 		env.say(fmt.Sprintf("warning: %s sets keys that a shared-prompt bench does not read, so they have no effect: %s. Its load is set under cells", doc.Path, strings.Join(keys, ", ")))
 	}
+	// These are not among the unread keys, since the timeout and the probes follow them.
+	if doc.Protocol.Cells != nil && doc.States("slo") {
+		env.say(fmt.Sprintf("warning: %s sets slo, and a shared-prompt bench is held to none: no run fails for missing it. Put a limit in a rule", doc.Path))
+	}
 }

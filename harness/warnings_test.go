@@ -42,3 +42,13 @@ func TestAGateSaysWhenItsCandidateIsItsBaseline(t *testing.T) {
 		}
 	}
 }
+
+func TestASharedPromptBenchSaysThatItHasNoSLO(t *testing.T) {
+	for more, warns := range map[string]bool{"": false, "slo: {ttft: 1ms, percentile: 50, stall: 1ms}": true} {
+		said := ""
+		warnOfUnreadKeys(fromTemplate(t, "shared-prompt", Engines{Engine: "sim"}, more), Env{Progress: func(line string) { said += line }})
+		if strings.Contains(said, "sets slo") != warns {
+			t.Errorf("%q: it said %q", more, said)
+		}
+	}
+}
