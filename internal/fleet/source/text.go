@@ -68,6 +68,10 @@ func (b body) packedBytes() (n int, err error) {
 	return n, nil
 }
 
+// textForm is narrower than what a trace may be, because the router counts the bytes of requests as they are sent.
+const textForm = `--text needs each request as the router gets it, one on a line: {"prompt": "..."} or {"messages": [{"role": "user", "content": "..."}]}. ` +
+	"Convert other forms of a trace first, such as ShareGPT's conversations or a message on each line"
+
 // readPrompts takes JSON lines of requests, or any other text as one prompt.
 func readPrompts(path string) (prompts []prompt, err error) {
 	data, err := readText(path)
@@ -77,7 +81,7 @@ func readPrompts(path string) (prompts []prompt, err error) {
 	case !utf8.Valid(data):
 		return nil, fmt.Errorf("%s is not UTF-8 text", path)
 	case bytes.HasPrefix(start, []byte("[")) && json.Valid(start):
-		return nil, fmt.Errorf("%s is one JSON array: write each request on a line of its own", path)
+		return nil, fmt.Errorf("%s is one JSON array. %s", path, textForm)
 	case !bytes.HasPrefix(start, []byte("{")):
 		return []prompt{{body: body{Prompt: string(data)}, line: 1}}, nil
 	}
@@ -88,9 +92,9 @@ func readPrompts(path string) (prompts []prompt, err error) {
 		}
 		p := prompt{line: n}
 		if err := json.Unmarshal(line, &p); err != nil {
-			return nil, fmt.Errorf("%s:%d: it is not a request on one line of JSON: %w", path, n, err)
+			return nil, fmt.Errorf("%s:%d: it is not a request on one line of JSON: %w. %s", path, n, err, textForm)
 		} else if p.Prompt == nil && p.Messages == nil {
-			return nil, fmt.Errorf("%s:%d: it has neither prompt nor messages", path, n)
+			return nil, fmt.Errorf("%s:%d: it has neither prompt nor messages. %s", path, n, textForm)
 		}
 		prompts = append(prompts, p)
 	}
