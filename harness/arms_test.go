@@ -30,7 +30,12 @@ slo: {ttft: 1m}
 func TestOneArmGetsItsCapacityWithACost(t *testing.T) {
 	inVirtualTime(t, func(s *scene) {
 		provisional := 0
-		s.onLine = func(line string) { provisional += strings.Count(line, "Provisional: s0 sustains about") }
+		s.onLine = func(line string) {
+			provisional += strings.Count(line, "Provisional: s0 sustains about")
+			if strings.Contains(line, "Provisional") && strings.Count(line, rows.Rehearsal) != 1 {
+				s.Errorf("it is not labelled once: %s", line)
+			}
+		}
 		c := s.finish(s.atSpeeds(`sweep: {pairs: 3, start_qps: 20, confirm: {repeats: 0}}
 price_per_hour_usd: 3.6
 rules: [{id: enough, confirmed: arms.s0.knee.lo > 10}]`, 1)).Certificate

@@ -55,7 +55,7 @@ func (r *runner) tellProvisional(next judge.Step) {
 		return
 	}
 	if knee := judge.Provisional(&r.public, r.journal.Run()); knee != nil {
-		r.tell(report.Provisional(r.rehearsal.Load(), r.journal.Run().Workload(), r.public.Arms[0].Name, *knee))
+		r.tell(report.Provisional(r.journal.Run().Workload(), r.public.Arms[0].Name, *knee))
 	}
 }
 

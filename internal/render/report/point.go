@@ -152,8 +152,8 @@ func streamNotes(p rows.Point) (notes []string) {
 }
 
 // Provisional is the line for a knee while its run goes on.
-func Provisional(rehearsal bool, w *rows.Workload, arm string, knee float64) string {
+func Provisional(w *rows.Workload, arm string, knee float64) string {
 	c := rows.Certificate{Workload: w}
 	load, _ := estimate{value: knee}.asLoad(unitOfLoad(c))
-	return fmt.Sprintf("%sProvisional: %s sustains about %s %s%s.", Label(rehearsal), arm, load, unitOfLoad(c), atScale(c))
+	return fmt.Sprintf("Provisional: %s sustains about %s %s%s.", arm, load, unitOfLoad(c), atScale(c))
 }
