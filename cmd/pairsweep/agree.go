@@ -33,7 +33,8 @@ window. The window comes from one of:
 
 --predictions and --responses join two files by request id, alone or beside a window.
 --every divides a live or stored window into steps, and --html charts them.
---require-agreement makes it an alert: it exits with 5 unless the verdict is "agrees".`,
+--require-agreement makes it an alert: it exits with 5 unless the verdict is "agrees".
+On live traffic add --allow-in-flight, or one request under way leaves no verdict.`,
 		Example: "  pairsweep agree --before before.txt --after after.txt --tokenizer vllm --block-size 16",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -80,6 +81,7 @@ window. The window comes from one of:
 	f.StringVar(&out.page, "html", "", "write a page with charts of the steps to this `FILE`")
 	f.Float64Var(&limits.TolerancePP, "tolerance-points", limits.TolerancePP, "how many points of hit rate two shares that agree may lie apart")
 	f.IntVar(&limits.MinTokens, "min-tokens", limits.MinTokens, "the fewest prompt tokens for a verdict")
+	f.BoolVar(&limits.AllowInFlight, "allow-in-flight", false, "for live traffic: give a verdict where the token totals differ too little to change it")
 	f.StringVar(&in.Baseline, "baseline", "", "a `FILE` from an earlier agree --json, whose gap counts as the normal one")
 	f.BoolVar(&out.required, "require-agreement", false, `exit with 5 unless the whole window's verdict is "agrees"`)
 	f.StringVar(&in.Text, "text", "", "measure the router's estimate of tokens on this `FILE`: JSON lines with prompt or messages, or plain text")

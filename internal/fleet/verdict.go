@@ -29,6 +29,10 @@ type Limits struct {
 	MinTokens   int     `json:"min_tokens"`
 	// BaselineGapPP is the gap that counts as normal. It is nil where none was given, and the normal gap is then 0.
 	BaselineGapPP *float64 `json:"baseline_gap_pp"`
+	// BaselineMarginPP is the GapMargin of the result that it came from.
+	BaselineMarginPP float64 `json:"baseline_margin_pp,omitempty"`
+	// AllowInFlight gives a verdict over totals that differ a little, where the difference could not change it.
+	AllowInFlight bool `json:"allow_in_flight,omitempty"`
 }
 
 // DefaultLimits are those of every run.
@@ -130,24 +134,47 @@ func (r *reading) checkCohorts() {
 	r.GapPP, r.UnaccountedTokens = new(100*(*r.Predicted.Share-*others[0].Share)), new(*r.Predicted.TotalTokens-*others[0].TotalTokens)
 	r.CohortsMatch = new(!slices.ContainsFunc(others, func(s rows.Share) bool { return *s.TotalTokens != *r.Predicted.TotalTokens }))
 	sent := func(n *int) bool { return n != nil && *n == r.facts.Sent }
+	near := r.limits.AllowInFlight && !slices.ContainsFunc(others, func(s rows.Share) bool { return !r.within(apartPP(r.Predicted, s)) })
 	if !*r.CohortsMatch {
-		doubt("cohorts_differ")
+		if !near {
+			doubt("cohorts_differ")
+		}
 	} else if r.MatchedByConstruction = r.facts.Sent > 0 && sent(asked) && sent(answered) && len(r.doubts) == 0; r.MatchedByConstruction {
 		r.note("matched_by_construction", "requests", r.facts.Sent)
 	}
 	if len(others) < 2 {
 		return
 	}
-	switch more := 100 * (*others[1].Share - *others[0].Share); {
-	case *others[1].TotalTokens != *others[0].TotalTokens:
+	if *others[1].TotalTokens != *others[0].TotalTokens {
 		r.note("totals_differ", "queries", *others[1].TotalTokens, "input", *others[0].TotalTokens)
-		r.UnaccountedTokens = new(cmp.Or(*r.UnaccountedTokens, *r.Predicted.TotalTokens-*others[1].TotalTokens))
+		if r.UnaccountedTokens = new(cmp.Or(*r.UnaccountedTokens, *r.Predicted.TotalTokens-*others[1].TotalTokens)); !near {
+			return
+		}
+	}
+	switch more := 100 * (*others[1].Share - *others[0].Share); {
 	case r.within(more):
 	case more > 0:
 		doubt("responses_lower")
 	default:
 		doubt("responses_higher")
 	}
+}
+
+// apartPP is the most that the tokens which one share has and the other lacks can move it, in points: all were hits, or none.
+func apartPP(a, b rows.Share) float64 {
+	return 100 * math.Abs(float64(*a.TotalTokens-*b.TotalTokens)) / float64(max(*a.TotalTokens, *b.TotalTokens))
+}
+
+// GapMargin is how far the deciding gap may be off because its two totals differ, in points.
+func GapMargin(a rows.Agreement) float64 {
+	other := a.Delivered
+	if other.Share == nil {
+		other = a.Server
+	}
+	if a.Matched != nil || a.Predicted.TotalTokens == nil || other.TotalTokens == nil || *a.Predicted.TotalTokens == *other.TotalTokens {
+		return 0
+	}
+	return apartPP(a.Predicted, other)
 }
 
 // largestRequest bounds the largest response's input from the router's histogram.
@@ -205,17 +232,28 @@ func (r *reading) judge() {
 	case !bounded:
 		r.note("sizes_unknown")
 	}
-	switch moved := *gap - *cmp.Or(r.limits.BaselineGapPP, new(0.0)); {
-	case max(*share, *share-*gap/100) < lowShare:
-		r.Verdict = rows.BothLow
-	case r.within(moved):
-		r.Verdict = rows.ReuseAgrees
-	case moved > 0:
-		r.Verdict = rows.RouterHigher
-	default:
-		r.Verdict = rows.ServerHigher
+	margin := GapMargin(r.Agreement) + r.limits.BaselineMarginPP
+	verdict, points := r.verdictAt(*share, *gap), fmt.Sprintf("%.2g", margin)
+	if r.verdictAt(*share, *gap-margin) != verdict || r.verdictAt(*share, *gap+margin) != verdict {
+		r.note("in_flight_decides", "points", points)
+		return
+	} else if margin > 0 {
+		r.note("in_flight_allowed", "points", points)
 	}
+	r.Verdict = verdict
 	r.LeadCodes = r.leads()
+}
+
+func (r *reading) verdictAt(predicted, gapPP float64) string {
+	switch moved := gapPP - *cmp.Or(r.limits.BaselineGapPP, new(0.0)); {
+	case max(predicted, predicted-gapPP/100) < lowShare:
+		return rows.BothLow
+	case r.within(moved):
+		return rows.ReuseAgrees
+	case moved > 0:
+		return rows.RouterHigher
+	}
+	return rows.ServerHigher
 }
 
 // leads lists what to check for a credible gap.

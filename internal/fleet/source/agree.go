@@ -141,7 +141,7 @@ func (in Inputs) facts() (f fleet.Facts, err error) {
 		limits = *in.Limits
 	}
 	if in.Baseline != "" {
-		limits.BaselineGapPP, err = readBaseline(in.Baseline)
+		limits.BaselineGapPP, limits.BaselineMarginPP, err = readBaseline(in.Baseline)
 	}
 	return fleet.Facts{
 		Tokenizer: spec.Tokenizer, BlockSize: spec.BlockSize, Connector: spec.Connector, Plugin: spec.Plugin,

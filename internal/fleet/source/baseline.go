@@ -8,22 +8,22 @@ import (
 	"github.com/pairsweep/pairsweep/rows"
 )
 
-// readBaseline returns the gap of an earlier result.
-func readBaseline(path string) (*float64, error) {
+// readBaseline returns the gap of an earlier result, and how far it may be off.
+func readBaseline(path string) (gapPP *float64, marginPP float64, err error) {
 	data, err := readText(path)
 	var earlier rows.Agreement
 	if err == nil {
 		err = json.Unmarshal(data, &earlier)
 	}
 	if err != nil {
-		return nil, fault.BadInput.Errorf("cannot read the baseline %s, which must be the output of agree --json: %w", path, err)
+		return nil, 0, fault.BadInput.Errorf("cannot read the baseline %s, which must be the output of agree --json: %w", path, err)
 	}
 	switch gap := fleet.DecidingGap(earlier); {
 	case earlier.Verdict == rows.NoVerdict:
-		return nil, fault.BadInput.Errorf("the baseline %s has no verdict, so its gap does not measure the router: save a result that has one", path)
+		return nil, 0, fault.BadInput.Errorf("the baseline %s has no verdict, so its gap does not measure the router: save a result that has one, on live traffic with --allow-in-flight", path)
 	case gap == nil:
-		return nil, fault.BadInput.Errorf("the baseline %s has no gap_pp: give the output of agree --json", path)
+		return nil, 0, fault.BadInput.Errorf("the baseline %s has no gap_pp: give the output of agree --json", path)
 	default:
-		return gap, nil
+		return gap, fleet.GapMargin(earlier), nil
 	}
 }

@@ -283,3 +283,36 @@ func TestTheEstimateIsMeasuredOnTheUsersText(t *testing.T) {
 		t.Errorf("the server was asked %q", asked)
 	}
 }
+
+func TestTokensInFlightLeaveAVerdictOnlyWhereTheyCannotChangeIt(t *testing.T) {
+	// The router predicts half of a million tokens.
+	window := func(cached, input, hits, queries int) Inputs {
+		in := saved(t, routerPage("", 0, 0, 0, 0, 0, 0), routerPage("", 500_000, 1_000_000, 1000, cached, input, input/1000))
+		in.Before, in.After = append(in.Before, file(t, serverPage(0, 0))), append(in.After, file(t, serverPage(hits, queries)))
+		in.Limits = &fleet.Limits{TolerancePP: 2, AllowInFlight: true}
+		return in
+	}
+	for what, c := range map[string]struct {
+		in   Inputs
+		want string
+	}{
+		"one in flight":            {window(499_500, 999_000, 501_000, 1_002_000), rows.ReuseAgrees},
+		"a real gap":               {window(400_000, 999_000, 400_000, 1_000_000), rows.RouterHigher},
+		"1.5 points, give or take": {window(480_150, 990_000, 480_150, 990_000), rows.NoVerdict},
+		"a fifth unaccounted for":  {window(100_000, 800_000, 100_000, 800_000), rows.NoVerdict},
+		"traffic past the router":  {window(499_500, 999_000, 600_000, 1_200_000), rows.NoVerdict},
+		"a missing details flag":   {window(250_000, 999_000, 500_000, 1_000_000), rows.NoVerdict},
+	} {
+		r := compare(t, c.in)
+		same(t, what, fmt.Sprint(r.Verdict, " ", *r.CohortsMatch), c.want+" false")
+		c.in.Limits = nil
+		same(t, what+", not allowed", compare(t, c.in).Verdict, rows.NoVerdict)
+	}
+
+	usual, _ := json.Marshal(compare(t, window(495_000, 990_000, 495_000, 990_000))) // no gap, give or take a point
+	for cached, want := range map[int]string{499_500: rows.ReuseAgrees, 484_500: rows.NoVerdict, 400_000: rows.RouterHigher} {
+		in := window(cached, 999_000, cached, 999_000)
+		in.Baseline = file(t, string(usual))
+		same(t, "against a baseline", compare(t, in).Verdict, want)
+	}
+}

@@ -56,6 +56,9 @@ func agreeVerdict(title string, r fleet.Result) section {
 	if text := gapSentence(r); text != "" {
 		s.prose = append(s.prose, text)
 	}
+	if !r.AllowInFlight && slices.ContainsFunc(r.NoteCodes, func(c rows.Code) bool { return c.ID == "cohorts_differ" }) {
+		s.bullets = append(s.bullets, "On live traffic, --allow-in-flight gives a verdict where the denominators differ too little to change it.")
+	}
 	if len(r.Series) > 1 {
 		verdicts := map[string]int{}
 		for _, step := range r.Series {

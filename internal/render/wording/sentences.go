@@ -184,6 +184,8 @@ func runSentences() table {
 		"note.nothing_to_compare":      "There are no two shares to compare.",
 		"note.cohorts_differ":          "The denominators differ, so the shares are over different requests, and the gap is not index error. Join per-request files, or send a bounded load alone.",
 		"note.matched_by_construction": "Matched by construction: {{.requests}} requests were sent, predicted and answered, and no others.",
+		"note.in_flight_allowed":       "The denominators differ, which could move the gap by {{.points}} points. The verdict is the same either way.",
+		"note.in_flight_decides":       "The denominators differ, which could move the gap by {{.points}} points and change the verdict. Take a longer window.",
 		"note.totals_differ":           "The servers counted {{.queries}} queries, and the responses {{.input}} input tokens.",
 		"note.responses_lower":         "The responses report less reuse than the servers count: a server may lack its cached-token details flag.",
 		"note.responses_higher":        "The responses report more reuse than the servers count: some may come from an external cache tier.",
