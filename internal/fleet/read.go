@@ -85,6 +85,8 @@ type reading struct {
 	compared      members
 	// handedOn is set when a prefiller may have handed some request on to a decoder.
 	handedOn bool
+	// unanswered is the routed requests less the successful and the failed responses.
+	unanswered *int
 	// doubts are reasons for no verdict that a matched cohort overcomes.
 	doubts []rows.Code
 }

@@ -35,6 +35,9 @@ type Step struct {
 	To   time.Time `json:"to,omitzero"`
 	rows.Agreement
 	SuccessfulResponses *int `json:"successful_responses"`
+	// UsagelessOrInFlight is the routed requests less the successful and the failed responses. It is negative where the
+	// step ended with fewer in flight than it began with. A step cannot tell the two apart, so its UsagelessResponses is nil.
+	UsagelessOrInFlight *int `json:"usageless_or_in_flight"`
 	// RoutedRequests is by role, where prefill and decode are apart. The router's counts of responses have no role.
 	RoutedRequests map[string]*int `json:"routed_requests,omitempty"`
 	Index          []Index         `json:"index,omitempty"`
@@ -66,6 +69,7 @@ func Conclude(all Span, steps []Span, predictions, responses map[string]Record, 
 func (s Span) Step(f Facts) Step {
 	r := s.window().agree(f)
 	step := Step{From: s.From.UTC(), To: s.To.UTC(), Agreement: r.Agreement, Index: s.indexes()}
+	step.UsagelessResponses = nil
 	partial := unavailable(code.New("sums_partial"))
 	if len(r.servers.changes()) > 0 {
 		step.Server = partial
@@ -78,13 +82,13 @@ func (s Span) Step(f Facts) Step {
 	}
 	if len(r.routers.changes()) > 0 {
 		step.Predicted, step.Delivered, step.Routing = partial, partial, rows.Routing{Picker: partial, Filters: partial}
-		step.GapPP, step.UnaccountedTokens, step.FailedResponses, step.UsagelessResponses = nil, nil, nil, nil
+		step.GapPP, step.UnaccountedTokens, step.FailedResponses = nil, nil, nil
 		for i := range step.Roles {
 			step.Roles[i].Predicted = partial
 		}
 		return step
 	}
-	step.SuccessfulResponses = whole(r.routers.sum(withUsage))
+	step.SuccessfulResponses, step.UsagelessOrInFlight = whole(r.routers.sum(withUsage)), r.unanswered
 	if step.Roles != nil {
 		step.RoutedRequests = map[string]*int{}
 	}

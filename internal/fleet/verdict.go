@@ -119,7 +119,8 @@ func (r *reading) checkCohorts() {
 		r.FailedResponses = new(0) // it has no series until the first failure
 	}
 	if asked != nil && answered != nil && r.FailedResponses != nil {
-		r.UsagelessResponses = new(max(*asked-*answered-*r.FailedResponses, 0))
+		r.unanswered = new(*asked - *answered - *r.FailedResponses)
+		r.UsagelessResponses = new(max(*r.unanswered, 0))
 	}
 	others := []rows.Share{r.Delivered, r.Server}
 	if r.compared.recounted() {

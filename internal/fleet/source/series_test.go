@@ -316,3 +316,16 @@ func TestTokensInFlightLeaveAVerdictOnlyWhereTheyCannotChangeIt(t *testing.T) {
 		same(t, "against a baseline", compare(t, in).Verdict, want)
 	}
 }
+
+func TestRequestsInFlightAreNotUsagelessInAStep(t *testing.T) {
+	h := history{scrapes: 7, pods: map[string]func(int) string{"epp": func(n int) string {
+		answered := 10*n - map[int]int{2: 3}[n]
+		return routerPage("", 5000*n, 10_000*n, 10*n, 500*answered, 1000*answered, answered)
+	}}}
+	r := compare(t, Inputs{Query: h.query(t, time.Minute, 20*time.Second)})
+	got := said(r.UsagelessResponses)
+	for _, s := range r.Series {
+		got += ", " + said(s.UsagelessOrInFlight) + " " + said(s.UsagelessResponses)
+	}
+	same(t, "the window and its steps", got, "0, 3 -, -3 -, 0 -")
+}

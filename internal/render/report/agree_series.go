@@ -10,7 +10,10 @@ import (
 	"github.com/pairsweep/pairsweep/rows"
 )
 
-const seriesSource = "agree --json: series"
+const (
+	seriesSource = "agree --json: series"
+	inFlightNote = "Usage-less or in flight is the routed requests less the successful and the failed. A request in flight adds one to its step, and takes one from the step in which it ends."
+)
 
 // stepEnd names a step by its end in UTC, as closely as tells the steps apart.
 func stepEnd(steps []fleet.Step, i int) string {
@@ -28,7 +31,7 @@ func stepEnd(steps []fleet.Step, i int) string {
 
 func seriesTable(steps []fleet.Step) section {
 	s := section{title: "Step by step", source: seriesSource, head: []string{
-		"until, UTC", "predicted cached", "router prompt", "delivered cached", "delivered input", "successful", "usage-less", "failed", "gap, points", "verdict", "publishers",
+		"until, UTC", "predicted cached", "router prompt", "delivered cached", "delivered input", "successful", "usage-less or in flight", "failed", "gap, points", "verdict", "publishers",
 	}}
 	withheld, indexed := map[string]int{}, false
 	var reasons []string
@@ -40,7 +43,7 @@ func seriesTable(steps []fleet.Step) section {
 		s.cells = append(s.cells, []string{
 			stepEnd(steps, i), show("%d", step.Predicted.CachedTokens), show("%d", step.Predicted.TotalTokens),
 			show("%d", step.Delivered.CachedTokens), show("%d", step.Delivered.TotalTokens), show("%d", step.SuccessfulResponses),
-			show("%d", step.UsagelessResponses), show("%d", step.FailedResponses), show("%+.1f", step.GapPP), step.Verdict, strings.Join(publishers, "/"),
+			show("%d", step.UsagelessOrInFlight), show("%d", step.FailedResponses), show("%+.1f", step.GapPP), step.Verdict, strings.Join(publishers, "/"),
 		})
 		for n, c := range step.NoteCodes {
 			if step.Verdict == rows.NoVerdict && c.ID != "tokenizer_unstated" && c.ID != "block_unchecked" {
@@ -52,6 +55,9 @@ func seriesTable(steps []fleet.Step) section {
 	}
 	for i := 0; i < len(reasons); i += 2 {
 		s.bullets = append(s.bullets, fmt.Sprintf("No verdict in %d of the steps, %s", withheld[reasons[i]], reasons[i+1]))
+	}
+	if len(steps) > 0 {
+		s.prose = []string{inFlightNote}
 	}
 	if !indexed {
 		s.head = s.head[:len(s.head)-1]
@@ -109,10 +115,10 @@ func seriesCharts(r fleet.Result) []section {
 		sums.Caption += " The last step is shorter than the others."
 	}
 	responses := page.Figure{
-		Source: seriesSource, Caption: "Usage-less is the routed requests less the others, so it includes those that a step left in flight.",
+		Source: seriesSource, Caption: inFlightNote,
 		Charts: []page.Chart{stepChart(steps, "", "Responses in the step",
 			curve{"Successful", func(s fleet.Step) *int { return s.SuccessfulResponses }},
-			curve{"Usage-less", func(s fleet.Step) *int { return s.UsagelessResponses }},
+			curve{"Usage-less or in flight", func(s fleet.Step) *int { return s.UsagelessOrInFlight }},
 			curve{"Failed", func(s fleet.Step) *int { return s.FailedResponses }})},
 	}
 	all := []section{section{title: "The four sums"}.with(sums), section{title: "Responses"}.with(responses)}
