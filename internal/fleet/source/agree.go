@@ -55,8 +55,8 @@ func Agree(ctx context.Context, in Inputs) (result fleet.Result, err error) {
 	var predictions, responses map[string]fleet.Record
 	if in.Predictions != "" {
 		var other error
-		predictions, err = readPredictions(in.Predictions)
-		responses, other = readResponses(in.Responses)
+		predictions, err = readPredictions(in.Predictions, in.Progress)
+		responses, other = readResponses(in.Responses, in.Progress)
 		if err = errors.Join(err, other); err != nil {
 			return result, err
 		}

@@ -32,8 +32,8 @@ type record struct {
 	Outcome string `json:"outcome"`
 	OK      *bool  `json:"ok"`
 	Error   any    `json:"error"`
-	// Endpoint is read when it is text. Some logs have an object of that name.
-	Endpoint any `json:"endpoint"`
+	// Endpoint is read when it is text or a number. Some logs have an object of that name.
+	Endpoint json.RawMessage `json:"endpoint"`
 }
 
 // text takes a number as it is written.
@@ -63,8 +63,8 @@ func (c *count) UnmarshalJSON(data []byte) error {
 }
 
 // readPredictions reads a router's per-request predictions, by request id.
-func readPredictions(path string) (map[string]fleet.Record, error) {
-	return readRecords(path, func(r record) (fleet.Record, error) {
+func readPredictions(path string, tell func(string)) (map[string]fleet.Record, error) {
+	return readRecords(path, tell, func(r record) (fleet.Record, error) {
 		if r.Predicted == nil {
 			return fleet.Record{}, errors.New("it has no predicted_cached_tokens")
 		}
@@ -73,8 +73,8 @@ func readPredictions(path string) (map[string]fleet.Record, error) {
 }
 
 // readResponses reads per-request responses, by request id.
-func readResponses(path string) (map[string]fleet.Record, error) {
-	records, err := readRecords(path, func(r record) (fleet.Record, error) {
+func readResponses(path string, tell func(string)) (map[string]fleet.Record, error) {
+	records, err := readRecords(path, tell, func(r record) (fleet.Record, error) {
 		read := fleet.Record{
 			Failed: r.Status != nil && *r.Status/100 != 2 || r.Outcome != "" && r.Outcome != "ok" || r.OK != nil && !*r.OK ||
 				!slices.Contains([]string{"<nil>", "", "false", "0", "[]", "map[]"}, fmt.Sprint(r.Error)),
@@ -103,7 +103,7 @@ func readResponses(path string) (map[string]fleet.Record, error) {
 }
 
 // readRecords takes JSON lines, or one JSON array.
-func readRecords(path string, convert func(record) (fleet.Record, error)) (map[string]fleet.Record, error) {
+func readRecords(path string, tell func(string), convert func(record) (fleet.Record, error)) (map[string]fleet.Record, error) {
 	data, err := readText(path)
 	if err != nil {
 		return nil, fault.BadInput.Errorf("cannot read %s: %w", path, err)
@@ -112,7 +112,7 @@ func readRecords(path string, convert func(record) (fleet.Record, error)) (map[s
 	if array {
 		_, _ = decoder.Token() // the bracket that was just seen
 	}
-	records := map[string]fleet.Record{}
+	records, unnamed := map[string]fleet.Record{}, 0
 	bad := func(from int64, err error) error {
 		from += int64(len(data[from:]) - len(bytes.TrimLeft(data[from:], ", \t\n")))
 		return fault.BadInput.Errorf("%s:%d: %w", path, 1+bytes.Count(data[:from], []byte("\n")), err)
@@ -124,7 +124,11 @@ func readRecords(path string, convert func(record) (fleet.Record, error)) (map[s
 			return nil, bad(from, fmt.Errorf("it is not a JSON record of a request: %w", err))
 		}
 		read, err := convert(r)
-		read.Endpoint, _ = r.Endpoint.(string)
+		var endpoint text
+		if r.Endpoint != nil && json.Unmarshal(r.Endpoint, &endpoint) != nil {
+			unnamed++
+		}
+		read.Endpoint = string(endpoint)
 		id := strings.TrimSpace(string(cmp.Or(r.RequestID, r.ID)))
 		if _, twice := records[id]; id == "" {
 			err = errors.New("it has no request_id")
@@ -141,6 +145,8 @@ func readRecords(path string, convert func(record) (fleet.Record, error)) (map[s
 	}
 	if len(records) == 0 {
 		return nil, fault.BadInput.Errorf("%s has no records", path)
+	} else if unnamed > 0 {
+		tell(fmt.Sprintf("warning: in %d records of %s the endpoint is neither text nor a number, so they count as naming none", unnamed, path))
 	}
 	return records, nil
 }

@@ -165,7 +165,7 @@ func TestMatchedCohort(t *testing.T) {
 		`{"id":"a","prompt_tokens":5}{"id":"b","prompt_tokens":5,"cached_tokens":1}`: "leaves out a zero",
 		"\n": "has no records",
 	} {
-		if _, err := readResponses(file(t, text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := readResponses(file(t, text), func(string) {}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

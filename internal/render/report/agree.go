@@ -23,7 +23,7 @@ func Estimate(e *fleet.Estimate) string { return terminal(tokenEstimate(e)) }
 // AgreePage renders the comparison as one HTML file, with charts of its series.
 func AgreePage(r fleet.Result) ([]byte, error) {
 	p := page.Page{
-		Title: "Predicted and delivered reuse", Lead: "Verdict: " + r.Verdict + ". " + gapSentence(r),
+		Title: "Predicted and delivered reuse", Lead: strings.Join(strings.Fields("Verdict: "+r.Verdict+". "+gapSentence(r)+" "+endpointsSentence(r)), " "),
 		Sections: html(slices.Concat([]section{agreeVerdict("Verdict", r)}, seriesCharts(r), agreeSections(r))...),
 	}
 	if n := len(r.Series); n > 0 && !r.Series[0].From.IsZero() {
@@ -50,10 +50,36 @@ func gapSentence(r fleet.Result) string {
 	return fmt.Sprintf("Predicted less delivered is %+.1f points. The tolerance is %g.", *gap, r.TolerancePP)
 }
 
-// agreeVerdict sets beside the verdict what the steps and the index showed.
+// endpointsSentence speaks when some endpoint reads otherwise than the whole, in which opposite gaps cancel.
+func endpointsSentence(r fleet.Result) string {
+	verdicts := map[string]int{}
+	var measured []fleet.Endpoint
+	for _, e := range r.Endpoints {
+		if verdicts[e.Verdict]++; e.GapPP != nil {
+			measured = append(measured, e)
+		}
+	}
+	if verdicts[r.Verdict] == len(r.Endpoints) {
+		return ""
+	}
+	text := fmt.Sprintf("That does not hold for each of the %d endpoints: %s.", len(r.Endpoints), counts(verdicts))
+	if len(measured) < 2 {
+		return text
+	}
+	slices.SortStableFunc(measured, func(a, b fleet.Endpoint) int { return cmp.Compare(*a.GapPP, *b.GapPP) })
+	low, high := measured[0], measured[len(measured)-1]
+	return text + fmt.Sprintf(" Their gaps run from %+.1f points at %s to %+.1f at %s.", *low.GapPP, endpointName(low), *high.GapPP, endpointName(high))
+}
+
+func endpointName(e fleet.Endpoint) string { return cmp.Or(e.Name, "(none named)") }
+
+// agreeVerdict sets beside the verdict what the endpoints, the steps and the index showed.
 func agreeVerdict(title string, r fleet.Result) section {
 	s := conclusion(title, r.Fleet)
 	if text := gapSentence(r); text != "" {
+		s.prose = append(s.prose, text)
+	}
+	if text := endpointsSentence(r); text != "" {
 		s.prose = append(s.prose, text)
 	}
 	if !r.AllowInFlight && slices.ContainsFunc(r.NoteCodes, func(c rows.Code) bool { return c.ID == "cohorts_differ" }) {
@@ -146,7 +172,7 @@ func endpoints(list []fleet.Endpoint) section {
 	}
 	for _, e := range list {
 		s.cells = append(s.cells, []string{
-			cmp.Or(e.Name, "(none named)"), fmt.Sprint(e.Requests), show("%d", e.Predicted.TotalTokens), percent(e.Predicted.Share), percent(e.Delivered.Share),
+			endpointName(e), fmt.Sprint(e.Requests), show("%d", e.Predicted.TotalTokens), percent(e.Predicted.Share), percent(e.Delivered.Share),
 			show("%+.1f", e.GapPP), fmt.Sprint(e.Failed + e.Usageless + e.NoPrediction + e.NoResponse), e.Verdict,
 		})
 		if e.NamedOtherwise > 0 {
