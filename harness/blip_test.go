@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -259,7 +258,6 @@ func stormySweep(t *testing.T, seed uint64, blipsPerPoint float64) (c rows.Certi
 
 func TestTwoHundredSweepsOutlastTheirBlips(t *testing.T) {
 	long(t)
-	defer debug.SetGCPercent(debug.SetGCPercent(400)) // the heap is mostly garbage
 	const sweeps = 200
 	var clean, stormy [sweeps]rows.Certificate
 	var blips atomic.Int32

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -32,6 +33,8 @@ func TestMain(m *testing.M) {
 		}
 		os.Exit(0)
 	}
+	debug.SetGCPercent(-1) // the heap is nearly all garbage, so it is collected only at a fixed size
+	debug.SetMemoryLimit(512 << 20)
 	goleak.VerifyTestMain(m)
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/client/memory"
 	"github.com/pairsweep/pairsweep/internal/client/timing"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -119,7 +120,11 @@ type sender struct {
 // would be collected several times a second, and the ballast, while it is kept, spaces that out.
 func (s *sender) settleHeap() (ballast []byte) {
 	s.Workload.PlannedTurn(0) // the first use computes every digest
-	ballast = make([]byte, min(s.Workload.Len()*max(ballastBytes, 8*s.Workload.PromptTokensAt(0.5)), maxBallastBytes))
+	garbage := min(s.Workload.Len()*max(ballastBytes, 8*s.Workload.PromptTokensAt(0.5)), maxBallastBytes)
+	if memory.Room() > 2*garbage {
+		return nil
+	}
+	ballast = make([]byte, garbage)
 	runtime.GC() // allocating the ballast triggers a collection, which must not fall within the point
 	return ballast
 }

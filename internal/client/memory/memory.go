@@ -1,7 +1,10 @@
 // Package memory keeps the memory of a very large point close to the size of its rows.
 package memory
 
-import "runtime/debug"
+import (
+	"runtime/debug"
+	"runtime/metrics"
+)
 
 // LargePoint is the number of requests above which a point is worth the trouble.
 const LargePoint = 100_000
@@ -18,6 +21,14 @@ func Begin(requests int) (end func()) {
 		debug.FreeOSMemory()
 		debug.SetGCPercent(percent)
 	}
+}
+
+// Room is how many bytes can be allocated before the next collection, which may begin a third of a cycle short of its goal.
+func Room() int {
+	heap := []metrics.Sample{{Name: "/gc/heap/goal:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(heap)
+	goal, live, used := float64(heap[0].Value.Uint64()), float64(heap[1].Value.Uint64()), float64(heap[2].Value.Uint64())
+	return int(min(goal-(goal-live)/3-used, 1<<30))
 }
 
 // Shared gives equal values one address. Counts recur, and so do times in whole microseconds.
