@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [real, kube]
+  build-tags: [real, kube, gpu]
 
 linters:
   default: standard
@@ -16,6 +16,7 @@ linters:
     - nolintlint
     - revive
     - unconvert
+  disable: [govet] # make lint runs go vet itself
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]

@@ -83,7 +83,7 @@ sprint53: build
 SIMULATIONS = test/bench/statistics internal/plan/sizing internal/plan/virtual internal/workload/oracle/certified internal/judge/verify
 
 test:
-	$(GO) test -vet=off -timeout 30m -race -gcflags=all=-dwarf=false -cpu 1 -skip '^TestReleasedNames' $$($(GO) list ./... | grep -v $(SIMULATIONS:%=-e /%))
+	GORACE=atexit_sleep_ms=0 $(GO) test -vet=off -timeout 30m -race -gcflags=all=-dwarf=false -cpu 1 -skip '^TestReleasedNames' $$($(GO) list ./... | grep -v $(SIMULATIONS:%=-e /%))
 	$(GO) test -vet=off -timeout 30m ./harness ./loadgen ./engines/... ./gates/... ./internal/client/... $(SIMULATIONS:%=./%)
 	$(MAKE) compat
 

@@ -36,7 +36,7 @@ vllm() {
 	# vLLM plus a CPU build of PyTorch and the other packages that the server imports.
 	channel=$(micromamba config list --all | sed -n 's/^channel_alias: //p')/conda-forge
 	{ echo @EXPLICIT && sed "s|^|$channel/|" "$here/vllm-cpu/packages.txt"; } >"$lab/vllm-packages.txt"
-	create_prefix "$1" --file "$lab/vllm-packages.txt"
+	create_prefix "$1" --no-pyc --file "$lab/vllm-packages.txt"
 	# 1.3 GB of CUDA kernels that cannot load here.
 	find "$1"/lib/python3.11/site-packages/vllm -name '*.abi3.so' -delete
 }
@@ -44,7 +44,7 @@ vllm() {
 shim() {
 	cp -R "$here/vllm-cpu/shim" "$1"
 	install -m 755 "$here/vllm-cpu/vllm-cpu" "$lab/vllm/bin/"
-	# Proves the installation, and leaves the missing .pyc files for the image.
+	# Proves the installation, and leaves .pyc files for the image, of only what a server imports.
 	"$lab/vllm/bin/vllm-cpu" --help >"$lab/vllm-help.log" 2>&1 || die "vLLM does not run: see $lab/vllm-help.log"
 }
 
