@@ -83,6 +83,8 @@ type completion struct {
 			ReasoningContent string            `json:"reasoning_content"`
 			Role             string            `json:"role"`
 			ToolCalls        []json.RawMessage `json:"tool_calls"`
+			FunctionCall     functionCall      `json:"function_call"`
+			Refusal          string            `json:"refusal"`
 		} `json:"delta"`
 	} `json:"choices"`
 	Usage struct {
@@ -125,7 +127,7 @@ func (s *stream) completion(event []byte) (over bool) {
 	for _, choice := range c.Choices {
 		d := choice.Delta
 		reasoning := max(len(d.Reasoning), len(d.ReasoningContent))
-		output := len(choice.Text) + len(d.Content) + reasoning + bytesIn(d.ToolCalls)
+		output := len(choice.Text) + len(d.Content) + len(d.Refusal) + reasoning + bytesIn(d.ToolCalls) + d.FunctionCall.bytes()
 		if output > 0 || choice.Finish != "" || d.Role == "" { // a role alone is no token
 			s.generated(output, choice.Finish)
 		}
@@ -145,6 +147,19 @@ func (s *stream) completion(event []byte) (over bool) {
 		s.Server = loadgen.ServerTimes{Queue: millis(m.QueueMs), Prompt: millis(m.PrefillMs), Generation: millis(m.GenerationMs)}
 	}
 	return false
+}
+
+// functionCall is the older form of a tool call. Some gateways put an empty one in every event.
+type functionCall struct {
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
+}
+
+func (c functionCall) bytes() int {
+	if string(c.Arguments) == "null" {
+		return len(c.Name)
+	}
+	return len(c.Name) + max(len(c.Arguments)-len(`""`), 0)
 }
 
 func bytesIn(calls []json.RawMessage) (n int) {

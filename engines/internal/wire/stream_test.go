@@ -162,6 +162,9 @@ func TestTimes(t *testing.T) {
 	role, _, _ := strings.Cut(captured(t, "vllm/chat_details_warm"), "\n\n")
 	thought := `data: {"choices":[{"delta":{"reasoning":"h","reasoning_content":"h"},"finish_reason":null}]}` + "\n\n"
 	call := `data: {"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":"{"}}]},"finish_reason":null}]}` + "\n\n"
+	delta := func(fields string) string {
+		return `data: {"choices":[{"delta":{` + fields + `},"finish_reason":null}]}` + "\n\n"
+	}
 	for _, c := range []struct {
 		name       string
 		parts      paced
@@ -171,6 +174,9 @@ func TestTimes(t *testing.T) {
 		{"an empty first chunk", paced{empty, token, token, finish, usage, done}, Events, 2, 3},
 		{"pings and a late finish", paced{token, token, ": ping\n\n", empty, empty, finish, done}, Events, 1, 2},
 		{"a tool call", paced{role + "\n\n", call, call, finish}, Events, 2, 3},
+		{"a function call", paced{delta(`"function_call":{"name":"f"}`), delta(`"function_call":{"arguments":"{"}`), finish}, Events, 1, 2},
+		{"no function call", paced{delta(`"function_call":null`), delta(`"function_call":{"name":"","arguments":""}`), token, finish}, Events, 3, 3},
+		{"a refusal", paced{delta(`"refusal":null`), delta(`"refusal":"No"`), delta(`"refusal":"."`), finish}, Events, 2, 3},
 		{"Ollama's chat", paced{`{"message":{"role":"assistant","content":""},"done":false}` + "\n", `{"message":{"content":"h"},"done":false}` + "\n", lastLine}, Lines, 2, 2},
 		{"a role first", paced{role + "\n\n", ": ping\n\n", token, finish}, Events, 3, 3},
 		{"an empty answer", paced{empty, finish, usage}, Events, 2, 2},
