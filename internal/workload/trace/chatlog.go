@@ -76,7 +76,7 @@ type chatTurn struct {
 	// conversation counts from 1. A logged request that names none has 0 until all are read.
 	conversation uint32
 	// Of a logged request: the prompt that its last reply answered, that reply's length
-	// and, if it names no conversation, how many messages it has.
+	// and, if it names no conversation, how many messages it has. A transcript has its own use for them.
 	before       uint64
 	reply, depth uint32
 	extended     bool // a later request goes on from it
@@ -108,20 +108,27 @@ type chatLog struct {
 
 	open     map[uint64]*dialogue // conversations that come a message at a time
 	opened   []*dialogue
-	sessions map[uint64]uint32 // the conversations that logged requests name
-	ends     map[uint64]uint32 // the last turn of each conversation, by the sum of all its messages
+	sessions map[uint64]uint32 // the conversations that records name
+
+	transcripts []transcript
+	// A transcript, from 1, by all of its messages and by its last exchange alone.
+	ends, exchanges map[uint64]uint32
+	compacted       int // the turns that the last compaction left
 
 	tools          *toolSet
 	toolsAsWritten []byte
 
 	// What the notes count.
-	empty, unprompted, merged, extended, untimed int
+	empty, unprompted, merged, extended, unlogged, untimed int
 	// The prompt tokens that a log records, and the estimate of the same prompts.
 	counted, estimated int
 }
 
 func newChatLog(k *keeper) *chatLog {
-	return &chatLog{keeper: k, tools: newToolSet(nil), open: map[uint64]*dialogue{}, sessions: map[uint64]uint32{}, ends: map[uint64]uint32{}}
+	return &chatLog{
+		keeper: k, tools: newToolSet(nil), open: map[uint64]*dialogue{},
+		sessions: map[uint64]uint32{}, ends: map[uint64]uint32{}, exchanges: map[uint64]uint32{},
+	}
 }
 
 // A dialogue is a conversation as far as it has been read.
@@ -241,47 +248,6 @@ func (b *builder) end(d *dialogue, a answer) error {
 	}
 	d.open(messages.Assistant)
 	return b.request(d, a)
-}
-
-// addDialogue adds a whole conversation. One that begins with all of an earlier record goes on from that one.
-func (b *builder) addDialogue(tools *toolSet, list []messages.Message, facts record, last answer) error {
-	c := b.chat
-	d := &dialogue{source: c.records}
-	c.begin(d, tools)
-	from := c.turns.len
-	unanswered := -1 // the last turn of that record, if it had no reply
-	for i, m := range list {
-		if err := b.say(d, m); err != nil {
-			return err
-		}
-		if unanswered >= 0 {
-			c.turns.at(unanswered).answer = c.turns.at(d.latest).answer
-			c.turns.len, d.answering, unanswered = from, false, -1
-		}
-		if turn, ok := c.ends[d.history.short()]; ok && i+1 < len(list) && (!d.waiting || list[i+1].Role == messages.Assistant && i+2 < len(list)) {
-			delete(c.ends, d.history.short())
-			c.turns.len, d.conversation, d.answering = from, c.turns.at(int(turn)).conversation, false
-			if c.extended++; d.waiting {
-				unanswered = int(turn)
-			}
-		}
-	}
-	answered := !d.waiting
-	if err := b.end(d, last); err != nil || c.turns.len == from {
-		return err
-	}
-	c.ends[d.history.short()] = uint32(c.turns.len - 1)
-	if c.turns.len > from+1 {
-		if facts.has.all(fieldTime) {
-			c.untimed++
-		}
-		return nil // one time or one count cannot stand for several requests
-	}
-	c.compare(facts, c.turns.at(from).input)
-	if answered && last.source == fromUsage {
-		c.turns.at(from).answer = last
-	}
-	return b.stamp(from, &facts)
 }
 
 // addLogged adds one request, whatever history it carries.

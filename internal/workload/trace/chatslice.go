@@ -26,6 +26,7 @@ func (b *builder) finishChat() (*Slice, error) {
 			return nil, err
 		}
 	}
+	b.settleHistory()
 	if b.count = c.turns.len; b.count == 0 {
 		return nil, errors.New("it holds no requests: no conversation has a message from a user")
 	}
@@ -33,7 +34,7 @@ func (b *builder) finishChat() (*Slice, error) {
 		return nil, err
 	}
 	b.tree.freeze()
-	c.open, c.opened, c.sessions, c.ends = nil, nil, nil, nil
+	c.open, c.opened, c.sessions = nil, nil, nil
 	if b.count > 1<<16 {
 		debug.FreeOSMemory() // or what follows would come on top of all that
 	}
@@ -252,12 +253,16 @@ func (b *builder) noteChat(order []uint32) {
 		{c.empty, "Records left out, as they have no message from a user"},
 		{c.unprompted, "Replies that follow no message from a user, and so are history and no request"},
 		{c.merged, "Replies that follow another reply, and count as part of its answer"},
-		{c.extended, "Records that begin with all of an earlier one, and are read as going on from it"},
+		{c.extended, "Records that carry another as their history, and are read as going on from it"},
+		{c.unlogged, "Replies that the log holds only as history, with no record or time of their own, and so are no request"},
 		{c.untimed, "Records with one timestamp for several requests, which is not used"},
 	} {
 		if n.count > 0 {
 			b.note("%s: %d.", n.text, n.count)
 		}
+	}
+	if c.untimed > 0 {
+		b.note(`If such a record is one request that carries its history, move its last reply from the messages to "response".`)
 	}
 	if c.counted > 3*c.estimated || c.estimated > 3*c.counted {
 		b.caution("Caution: the file counts %d prompt tokens where its text has about %d. If the text was cut or masked, its reuse is not that of the traffic; "+
