@@ -119,7 +119,7 @@ type chatLog struct {
 	toolsAsWritten []byte
 
 	// What the notes count.
-	empty, unprompted, merged, extended, unlogged, untimed int
+	empty, unprompted, merged, extended, unlogged, untimed, unreadable int
 	// The prompt tokens that a log records, and the estimate of the same prompts.
 	counted, estimated int
 }

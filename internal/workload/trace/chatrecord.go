@@ -178,8 +178,8 @@ func (b *builder) addMessageList(r chatRecord, line int) error {
 	}
 	if facts.output > 0 {
 		last = answer{uint32(facts.output), fromUsage}
-	} else if n := replyTokens(response, 0); n > 0 {
-		last = answer{uint32(n), fromReply}
+	} else if logged := b.loggedAnswer(response, 0); logged.tokens > 0 {
+		last = logged
 	}
 	answered := list[len(list)-1].Role == messages.Assistant
 	if r.wrapped || !answered && r.format != formatShareGPT && (facts.has&(fieldTime|fieldOutput) != 0 || response != nil || r.whole.get("customid") != nil) {
@@ -193,28 +193,6 @@ func (b *builder) addMessageList(r chatRecord, line int) error {
 
 // isInput reports whether a reply can follow m.
 func isInput(m messages.Message) bool { return m.Role == messages.User || m.Role == messages.Tool }
-
-// replyTokens estimates the length of a logged response, or gives 0 if it finds no reply there.
-func replyTokens(response []byte, depth int) int {
-	var e estimate
-	switch c := byteAt(response, 0); {
-	case c == '"':
-		return e.body(messages.Message{Content: scalarText(response)})
-	case depth > 4:
-		return 0
-	case c == '[':
-		return replyTokens(first(response), depth+1)
-	}
-	o, _ := decodeObject(response)
-	if inner := o.any("body", "choices", "message"); inner != nil && (inner[0] != '"' || o.get("body") != nil) {
-		return replyTokens(unwrapped(inner), depth+1)
-	}
-	list, _ := appendAs(nil, messages.Message{Role: messages.Assistant}, o) // an error's body is no reply
-	for _, m := range list {
-		e.body(m)
-	}
-	return e.tokens
-}
 
 // addMessageLine adds a record that is one message, as in MLPerf's agent log.
 func (b *builder) addMessageLine(r chatRecord, line int) error {

@@ -250,6 +250,7 @@ func (b *builder) noteChat(order []uint32) {
 		{answers[fromUsage], "Answers as long as the file's own token counts say"},
 		{answers[fromLimit], "Requests with no recorded reply, which ask for their max_tokens"},
 		{answers[fromDefault], fmt.Sprintf("Requests with no recorded reply, which ask for %d tokens", defaultAnswerTokens)},
+		{c.unreadable, "Logged responses that are cut short or hold no answer, and so give no length"},
 		{c.empty, "Records left out, as they have no message from a user"},
 		{c.unprompted, "Replies that follow no message from a user, and so are history and no request"},
 		{c.merged, "Replies that follow another reply, and count as part of its answer"},
