@@ -119,7 +119,9 @@ type chatLog struct {
 	toolsAsWritten []byte
 
 	// What the notes count.
-	empty, unprompted, merged, extended, unlogged, untimed, unreadable int
+	empty, unprompted, merged, extended, unlogged, untimed, unreadable, failed int
+	// settings are the quoted names of the requests' fields that are not sent.
+	settings []string
 	// The prompt tokens that a log records, and the estimate of the same prompts.
 	counted, estimated int
 }

@@ -98,6 +98,7 @@ func (c *chatLog) opening(r chatRecord) (tools *toolSet, list []messages.Message
 	if err := cmp.Or(r.whole.checkKeys(), r.body.checkKeys()); err != nil {
 		return nil, nil, err
 	}
+	c.noteSettings(r)
 	if value := r.body.any("tools", "functions"); !bytes.Equal(value, c.toolsAsWritten) { // a log repeats them on every line
 		definitions, err := readTools(value)
 		if err != nil {
@@ -109,6 +110,29 @@ func (c *chatLog) opening(r chatRecord) (tools *toolSet, list []messages.Message
 		list, err = appendAs(nil, messages.Message{Role: messages.System}, object{{folded: "content", value: value}})
 	}
 	return c.tools, list, err
+}
+
+// noteSettings keeps the names of a request's fields that could change its answer, since none is sent.
+// Where the request has no body of its own, only a known name tells one from a field of the log.
+func (c *chatLog) noteSettings(r chatRecord) {
+	const most = 30
+	for _, m := range r.body {
+		switch m.folded {
+		case "messages", "conversations", "conversation", "system", "systemprompt", "tools", "functions", "maxtokens", "maxcompletiontokens",
+			"model", "stream", "streamoptions", "user", "metadata", "store":
+			continue
+		case "temperature", "topp", "topk", "minp", "n", "bestof", "seed", "stop", "stopsequences", "mintokens", "ignoreeos", "logprobs", "toplogprobs",
+			"logitbias", "frequencypenalty", "presencepenalty", "repetitionpenalty", "responseformat", "guidedjson", "guidedregex", "guidedchoice",
+			"guidedgrammar", "structuredoutputs", "toolchoice", "paralleltoolcalls", "reasoningeffort", "chattemplatekwargs", "extrabody", "options":
+		default:
+			if !r.wrapped {
+				continue
+			}
+		}
+		if name := quote(m.key); len(c.settings) < most && !slices.Contains(c.settings, name) && (object{m}).any(m.folded) != nil {
+			c.settings = append(c.settings, name)
+		}
+	}
 }
 
 // facts reads what a record says beside its text: its time, its session and its answer's length.
@@ -182,6 +206,12 @@ func (b *builder) addMessageList(r chatRecord, line int) error {
 		last = logged
 	}
 	answered := list[len(list)-1].Role == messages.Assistant
+	if (r.wrapped || !answered) && r.format != formatShareGPT && last.source != fromUsage && failed(r.whole, 0) {
+		if b.chat.failed++; b.chat.records == 1 {
+			b.format = formatRequestLog
+		}
+		return nil
+	}
 	if r.wrapped || !answered && r.format != formatShareGPT && (facts.has&(fieldTime|fieldOutput) != 0 || response != nil || r.whole.get("customid") != nil) {
 		if b.chat.records == 1 {
 			b.format = formatRequestLog

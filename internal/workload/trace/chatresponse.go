@@ -3,6 +3,7 @@ package trace
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pairsweep/pairsweep/internal/workload/messages"
@@ -150,4 +151,22 @@ func (b *builder) answerOf(s *loggedStream) answer {
 	}
 	b.chat.unreadable++
 	return answer{}
+}
+
+// statusClientLeft is nginx's for a request that was being served when its client went away.
+const statusClientLeft = 499
+
+// failed reports whether a record, or the response in it, has an error or the status of one.
+func failed(o object, depth int) bool {
+	if e := o.any("error"); e != nil && string(e) != "false" && string(e) != "0" {
+		return true
+	}
+	for _, name := range [...]string{"status", "statuscode", "httpstatus", "httpstatuscode", "responsestatus", "responsestatuscode", "responsecode", "object"} {
+		status, _, _ := strings.Cut(scalarText(o.get(name)), " ")
+		if code, _ := strconv.Atoi(status); code >= 400 && code < 600 && code != statusClientLeft || slices.Contains([]string{"error", "failed", "failure"}, fold(status)) {
+			return true
+		}
+	}
+	inner, err := decodeObject(unwrapped(o.any("response", "responsebody", "body")))
+	return err == nil && depth < 2 && failed(inner, depth+1)
 }

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"runtime/debug"
 	"slices"
+	"strings"
 )
 
 // openConversations is how many take turns where a file has no times.
@@ -27,7 +28,9 @@ func (b *builder) finishChat() (*Slice, error) {
 		}
 	}
 	b.settleHistory()
-	if b.count = c.turns.len; b.count == 0 {
+	if b.count = c.turns.len; b.count == 0 && c.failed > 0 {
+		return nil, fmt.Errorf("it holds no requests that were served: the log shows all %d as refused or failed. To send them anyway, remove their status and error", c.failed)
+	} else if b.count == 0 {
 		return nil, errors.New("it holds no requests: no conversation has a message from a user")
 	}
 	if err := b.checkFound(); err != nil {
@@ -251,6 +254,7 @@ func (b *builder) noteChat(order []uint32) {
 		{answers[fromLimit], "Requests with no recorded reply, which ask for their max_tokens"},
 		{answers[fromDefault], fmt.Sprintf("Requests with no recorded reply, which ask for %d tokens", defaultAnswerTokens)},
 		{c.unreadable, "Logged responses that are cut short or hold no answer, and so give no length"},
+		{c.failed, "Requests left out, as the log shows that they were refused or failed"},
 		{c.empty, "Records left out, as they have no message from a user"},
 		{c.unprompted, "Replies that follow no message from a user, and so are history and no request"},
 		{c.merged, "Replies that follow another reply, and count as part of its answer"},
@@ -261,6 +265,9 @@ func (b *builder) noteChat(order []uint32) {
 		if n.count > 0 {
 			b.note("%s: %d.", n.text, n.count)
 		}
+	}
+	if slices.Sort(c.settings); c.settings != nil {
+		b.note("These fields of the recorded requests are not sent: %s. To send one with every request, put it in workload.extra_body of a protocol.", strings.Join(c.settings, ", "))
 	}
 	if c.untimed > 0 {
 		b.note(`If such a record is one request that carries its history, move its last reply from the messages to "response".`)
