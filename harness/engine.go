@@ -22,7 +22,7 @@ type liveEngine struct {
 	timeout time.Duration
 	// salt keeps its unscored prompts apart from all others.
 	salt string
-	// everyToken is set when the SLO limits stalls, and countsOptional when a run can do without the engine's token counts.
+	// everyToken is set when answers must not gather, and countsOptional when a run can do without the engine's token counts.
 	everyToken, countsOptional bool
 	prober                     *loadgen.Prober
 	probe                      rows.Probe

@@ -96,10 +96,15 @@ func (p *preparedProtocol) engineOptions() engines.Options {
 	return engines.Options{Progress: p.env.Progress, Dial: p.env.Dial, Route: w.Route, Natural: w.Answers == prereg.AnswersNatural}
 }
 
+// readsEveryToken reports whether answers must not gather: a limit rests on times after the first token, or an answer may end anywhere.
+func readsEveryToken(p *prereg.Protocol) bool {
+	return p.SLO.TPOT > 0 || p.SLO.E2E > 0 || p.SLO.Stall > 0 || p.Workload.Answers == prereg.AnswersNatural
+}
+
 // live wraps an engine that has just been booted or attached.
 func (p *preparedProtocol) live(engine *engines.Engine, arm prereg.Arm, salt string) *liveEngine {
 	return &liveEngine{
-		engine: engine, arm: arm, timeout: p.protocol.Sweep.Timeout, salt: salt, everyToken: p.protocol.SLO.Stall > 0,
+		engine: engine, arm: arm, timeout: p.protocol.Sweep.Timeout, salt: salt, everyToken: readsEveryToken(&p.protocol),
 		countsOptional: p.protocol.Method != version.Method1 && choice.Of(&p.protocol).Question != choice.Cells,
 	}
 }

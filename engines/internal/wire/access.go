@@ -17,8 +17,8 @@ type Layout struct {
 	BareAPI bool
 	// OnlyAPI is set when no other route is passed on, and NoMetrics when /metrics is of no use.
 	OnlyAPI, NoMetrics bool
-	// LongTails is set when streams stay open well after their last token.
-	LongTails bool
+	// EndsEarly is set once an answer has had fewer events than the tokens asked for.
+	EndsEarly bool
 }
 
 // path returns where a route is, or false if it is known not to be there.
@@ -36,7 +36,7 @@ func (l Layout) path(route string) (string, bool) {
 // Learnt is the client's Layout, with what its replies have shown since.
 func (c *Client) Learnt() Layout {
 	l := c.Layout
-	l.LongTails = l.LongTails || c.tails.long()
+	l.EndsEarly = l.EndsEarly || c.endings.early.Load()
 	return l
 }
 

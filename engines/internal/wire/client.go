@@ -46,7 +46,7 @@ type Client struct {
 
 	headers http.Header
 	secrets []string
-	tails   tails
+	endings endings
 	root    url.URL
 	key     string
 	http    *http.Client

@@ -38,6 +38,7 @@ func TestARealConnectionIsReusedUntilTheServerClosesIt(t *testing.T) {
 	root, _ := ParseURL(server.URL)
 	c := New(root, "", nil)
 	defer c.Close()
+	c.endings.full.Store(fullAnswersNeeded) // so that the first reply gathers
 	send := func(body, want string) {
 		t.Helper()
 		began := time.Now()

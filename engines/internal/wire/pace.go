@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"sync/atomic"
 	"time"
 
 	"github.com/pairsweep/pairsweep/rows"
@@ -79,18 +78,3 @@ func (p *pace) conclude(tokens *int) (last time.Time, row rows.Stream) {
 	}
 	return last, row
 }
-
-// tails watches how long an engine's streams stay open after their last token. What gathers in
-// the kernel has the time of its latest bytes, so replies may gather only while that is next to nothing.
-type tails struct{ slow atomic.Int32 }
-
-func (t *tails) saw(tail time.Duration) {
-	const most = 8
-	if slow := t.slow.Load(); tail > 2*time.Millisecond {
-		t.slow.Store(min(slow+1, most))
-	} else {
-		t.slow.Store(max(slow-1, 0))
-	}
-}
-
-func (t *tails) long() bool { return t.slow.Load() >= 3 }

@@ -8,10 +8,7 @@ import (
 )
 
 const (
-	// gatherBytes is how much of an answer's middle is left to collect in the kernel. Only its first
-	// token and its end are timed, and waking for each token is most of what a client costs.
-	gatherBytes = 16 << 10
-	yieldEvery  = 8 // events
+	yieldEvery = 8 // events
 	// fullBytes is a backlog that may have held the engine up, so that even its stamp is late.
 	fullBytes = 48 << 10
 )
@@ -21,8 +18,10 @@ const (
 type stopwatch struct {
 	exchange                     *timing.Exchange
 	reused, mayGather, keepsText bool
-	// latest is the read being parsed, and first the one that held the first token.
-	latest, first timing.Arrival
+	// gathered is set once the reply has been left to.
+	gathered bool
+	// latest is the read being parsed. first and last held the first token, and the last so far.
+	latest, first, last timing.Arrival
 	// lag is the most by which the first token can be late.
 	lag time.Duration
 }
@@ -67,11 +66,7 @@ func lateBy(s timing.Arrival) time.Duration {
 	return s.Latest.Sub(s.Earliest)
 }
 
-func (w *stopwatch) firstToken() {
-	if w.first, w.lag = w.latest, lateBy(w.latest); w.exchange != nil && w.mayGather {
-		w.exchange.Gather(gatherBytes)
-	}
-}
+func (w *stopwatch) firstToken() { w.first, w.lag = w.latest, lateBy(w.latest) }
 
 // event notes an event. If it came in the same read as the first token, the read's
 // stamp may be its own and not the token's, so the token may be as early as the read's start.
@@ -81,9 +76,9 @@ func (w *stopwatch) event() {
 	}
 }
 
-func (w *stopwatch) readLag() *time.Duration {
+func (w *stopwatch) readLag(endLag time.Duration) *time.Duration {
 	if w.exchange == nil {
 		return nil
 	}
-	return new(max(w.lag, lateBy(w.latest)))
+	return new(max(w.lag, endLag, lateBy(w.latest)))
 }

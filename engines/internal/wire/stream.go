@@ -53,6 +53,7 @@ type stream struct {
 	sawEvent  bool
 	shown     shown
 	pace      pace
+	forecast  forecast
 	// sawReasoning is set once an event has held some. stray is the start of a reply that is no stream.
 	sawReasoning bool
 	stray        []byte
@@ -63,8 +64,9 @@ type stream struct {
 var errOversized = errors.New("the reply is far longer than was asked for")
 
 func (s *stream) Read(p []byte) (int, error) {
+	s.gather()
 	n, err := s.body.Read(p)
-	if n > 0 {
+	if s.forecast.read += n; n > 0 {
 		s.now = s.arrived()
 	}
 	if s.bytesLeft -= n; s.bytesLeft < 0 {
@@ -76,7 +78,14 @@ func (s *stream) Read(p []byte) (int, error) {
 
 // lines splits at newlines. What a failed read leaves over is no line.
 func (s *stream) lines(data []byte, atEOF bool) (int, []byte, error) {
-	return bufio.ScanLines(data, atEOF && errors.Is(s.readErr, io.EOF))
+	advance, line, err := bufio.ScanLines(data, atEOF && errors.Is(s.readErr, io.EOF))
+	s.forecast.parsed += advance - len(line) // the line's end
+	return advance, line, err
+}
+
+func (s *stream) parse(format Format, line []byte) (over bool) {
+	s.forecast.line, s.forecast.parsed = len(line), s.forecast.parsed+len(line)
+	return format(s, bytes.TrimPrefix(line, []byte("\ufeff")))
 }
 
 func (s *stream) fail(outcome string, err error) (over bool) {
@@ -103,7 +112,9 @@ func (s *stream) event() (over bool) {
 
 // generated notes an event's bytes of output, be it text or reasoning, and its finish reason.
 func (s *stream) generated(textBytes int, finish string) {
+	s.forecast.event(textBytes)
 	if s.shown.add(textBytes); textBytes > 0 {
+		s.last = s.latest
 		s.pace.token(s.now, s.latest.Empty)
 	} else {
 		s.pace.blank(s.now, finish != "")
@@ -128,15 +139,15 @@ func (s *stream) keep(text string) {
 
 // conclude gives a good reply its times.
 func (s *stream) conclude() {
-	s.Outcome, s.ReadLag, s.Empty = rows.OK, s.readLag(), s.shown.bytes == 0
+	s.Outcome, s.ReadLag, s.Empty = rows.OK, s.readLag(s.endLag()), s.shown.bytes == 0
 	last, row := s.pace.conclude(s.OutputTokens)
 	row.Drafted, row.Accepted = s.Stream.Drafted, s.Stream.Accepted
 	if s.ReasoningTokens != nil && !s.sawReasoning {
 		row.Hidden = max(row.Hidden, *s.ReasoningTokens)
 	}
 	s.Stream, s.Closed, s.End = row, s.End, cmp.Or(last, s.FirstToken)
-	if !s.mayGather {
-		s.client.tails.saw(s.Closed.Sub(s.End))
+	if s.mayGather {
+		s.client.endings.saw(&s.forecast)
 	}
 	if s.text != nil {
 		s.Text = s.text.String()
@@ -161,7 +172,7 @@ func (s *stream) failStray() {
 func (c *Client) Stream(ctx context.Context, route string, body []byte, maxTokens int, format Format) loadgen.Reply {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	watch, promptBytes := stopwatch{mayGather: timing.GatheringAllowed(ctx) && !c.Learnt().LongTails, keepsText: timing.KeepsText(ctx)}, len(body)
+	watch, promptBytes := stopwatch{mayGather: timing.GatheringAllowed(ctx), keepsText: timing.KeepsText(ctx)}, len(body)
 	resp, err := c.Open(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: watch.begin}), route, body)
 	defer watch.end()
 	if err != nil {
@@ -184,7 +195,7 @@ func (c *Client) Stream(ctx context.Context, route string, body []byte, maxToken
 
 func (c *Client) readStream(body io.Reader, watch stopwatch, promptBytes, maxTokens int, format Format) loadgen.Reply {
 	s := &stream{
-		client: c, body: body, stopwatch: watch,
+		client: c, body: body, stopwatch: watch, forecast: forecast{tokensLeft: maxTokens},
 		bytesLeft:  spareBytes + bytesPerPromptByte*promptBytes + bytesPerToken*maxTokens,
 		eventsLeft: spareEvents + eventsPerToken*maxTokens,
 	}
@@ -196,7 +207,7 @@ func (c *Client) readStream(body io.Reader, watch stopwatch, promptBytes, maxTok
 	lines.Split(s.lines)
 	over := false
 	for !over && lines.Scan() {
-		over = format(s, bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+		over = s.parse(format, lines.Bytes())
 	}
 	if !over {
 		s.now = time.Now()
