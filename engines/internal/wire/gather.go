@@ -1,9 +1,6 @@
 package wire
 
-import (
-	"sync/atomic"
-	"time"
-)
+import "sync/atomic"
 
 // Waking for each token is most of what a client costs, so the middle of an answer may collect in the kernel.
 // What collects has the time of its latest bytes, which would move the last token to a finish or a usage that came after it.
@@ -87,12 +84,4 @@ func (s *stream) gather() {
 	if s.gathered = s.gathered || spare > 0; s.gathered {
 		s.exchange.Gather(spare)
 	}
-}
-
-// endLag is the most by which gathering can have moved the last token.
-func (s *stream) endLag() time.Duration {
-	if !s.gathered || s.forecast.held() {
-		return 0
-	}
-	return s.last.Latest.Sub(s.last.Empty)
 }

@@ -60,17 +60,18 @@ func TestOnlyAnEngineWhoseAnswersRunToTheirLengthGathers(t *testing.T) {
 	}
 }
 
-func TestAnEndThatGatheredCountsInTheReadLag(t *testing.T) {
+// A busy vLLM puts several tokens in an event, and no limit rests on the end of an answer that gathers.
+func TestAnAnswerWithFewerEventsIsNotReadLate(t *testing.T) {
 	at := time.Unix(1, 0)
-	for tokens, want := range map[int]time.Duration{8: 0, 6: 90 * time.Millisecond} {
+	for _, tokens := range []int{8, 6} {
 		s := &stream{client: New(&url.URL{}, "", nil), eventsLeft: 99, forecast: forecast{tokensLeft: 8}, stopwatch: stopwatch{exchange: new(timing.Exchange), gathered: true}}
 		for i := range tokens {
 			s.now = at.Add(time.Duration(min(i, 1)) * 90 * time.Millisecond)
 			s.latest = timing.Arrival{Empty: at, Earliest: s.now, Latest: s.now, Stamped: true}
 			s.parse(Events, []byte(strings.TrimSpace(token)))
 		}
-		if s.conclude(); *s.ReadLag != want {
-			t.Errorf("%d tokens of 8 have a read lag of %s, want %s", tokens, *s.ReadLag, want)
+		if s.conclude(); *s.ReadLag != 0 || s.Stream.ResolutionMs < 70 {
+			t.Errorf("%d events for 8 tokens have a read lag of %s, and %+v", tokens, *s.ReadLag, s.Stream)
 		}
 	}
 }

@@ -18,10 +18,10 @@ const (
 type stopwatch struct {
 	exchange                     *timing.Exchange
 	reused, mayGather, keepsText bool
-	// gathered is set once the reply has been left to.
+	// gathered is set once the reply has been left to collect in the kernel.
 	gathered bool
-	// latest is the read being parsed. first and last held the first token, and the last so far.
-	latest, first, last timing.Arrival
+	// latest is the read being parsed, and first the one that held the first token.
+	latest, first timing.Arrival
 	// lag is the most by which the first token can be late.
 	lag time.Duration
 }
@@ -76,9 +76,9 @@ func (w *stopwatch) event() {
 	}
 }
 
-func (w *stopwatch) readLag(endLag time.Duration) *time.Duration {
+func (w *stopwatch) readLag() *time.Duration {
 	if w.exchange == nil {
 		return nil
 	}
-	return new(max(w.lag, endLag, lateBy(w.latest)))
+	return new(max(w.lag, lateBy(w.latest)))
 }

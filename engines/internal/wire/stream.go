@@ -114,7 +114,6 @@ func (s *stream) event() (over bool) {
 func (s *stream) generated(textBytes int, finish string) {
 	s.forecast.event(textBytes)
 	if s.shown.add(textBytes); textBytes > 0 {
-		s.last = s.latest
 		s.pace.token(s.now, s.latest.Empty)
 	} else {
 		s.pace.blank(s.now, finish != "")
@@ -139,7 +138,7 @@ func (s *stream) keep(text string) {
 
 // conclude gives a good reply its times.
 func (s *stream) conclude() {
-	s.Outcome, s.ReadLag, s.Empty = rows.OK, s.readLag(s.endLag()), s.shown.bytes == 0
+	s.Outcome, s.ReadLag, s.Empty = rows.OK, s.readLag(), s.shown.bytes == 0
 	last, row := s.pace.conclude(s.OutputTokens)
 	row.Drafted, row.Accepted = s.Stream.Drafted, s.Stream.Accepted
 	if s.ReasoningTokens != nil && !s.sawReasoning {
