@@ -81,7 +81,5 @@ func (s *stream) gather() {
 	if s.client.canForecast() {
 		spare = s.forecast.spare()
 	}
-	if s.gathered = s.gathered || spare > 0; s.gathered {
-		s.exchange.Gather(spare)
-	}
+	s.exchange.Gather(spare)
 }

@@ -43,19 +43,19 @@ func TestGatheringNeverWaitsPastTheLastToken(t *testing.T) {
 
 func TestOnlyAnEngineWhoseAnswersRunToTheirLengthGathers(t *testing.T) {
 	c := New(&url.URL{}, "", nil)
-	answer := func(tokens int, watch stopwatch) {
-		c.readStream(strings.NewReader(strings.Repeat(token, tokens)+finish+done), watch, 100, 8, Events)
+	answer := func(tokens int) {
+		c.readStream(strings.NewReader(strings.Repeat(token, tokens)+finish+done), stopwatch{mayGather: true}, 100, 8, Events)
 	}
 	for range fullAnswersNeeded {
 		if c.canForecast() {
 			t.Fatal("it gathers before it has seen enough answers")
 		}
-		answer(8, stopwatch{mayGather: true})
+		answer(8)
 	}
 	if !c.canForecast() {
 		t.Fatal("full answers do not gather")
 	}
-	if answer(6, stopwatch{mayGather: true}); c.canForecast() || !c.Learnt().EndsEarly {
+	if answer(6); c.canForecast() || !c.Learnt().EndsEarly {
 		t.Error("it still gathers after an answer ended early")
 	}
 }
@@ -64,7 +64,7 @@ func TestOnlyAnEngineWhoseAnswersRunToTheirLengthGathers(t *testing.T) {
 func TestAnAnswerWithFewerEventsIsNotReadLate(t *testing.T) {
 	at := time.Unix(1, 0)
 	for _, tokens := range []int{8, 6} {
-		s := &stream{client: New(&url.URL{}, "", nil), eventsLeft: 99, forecast: forecast{tokensLeft: 8}, stopwatch: stopwatch{exchange: new(timing.Exchange), gathered: true}}
+		s := &stream{client: New(&url.URL{}, "", nil), eventsLeft: 99, forecast: forecast{tokensLeft: 8}, stopwatch: stopwatch{exchange: new(timing.Exchange)}}
 		for i := range tokens {
 			s.now = at.Add(time.Duration(min(i, 1)) * 90 * time.Millisecond)
 			s.latest = timing.Arrival{Empty: at, Earliest: s.now, Latest: s.now, Stamped: true}

@@ -18,8 +18,6 @@ const (
 type stopwatch struct {
 	exchange                     *timing.Exchange
 	reused, mayGather, keepsText bool
-	// gathered is set once the reply has been left to collect in the kernel.
-	gathered bool
 	// latest is the read being parsed, and first the one that held the first token.
 	latest, first timing.Arrival
 	// lag is the most by which the first token can be late.
