@@ -39,7 +39,7 @@ func (p *Planner) Plan(ctx context.Context) (*Plan, error) {
 		return nil, err
 	}
 	plan := &Plan{Expected: c.time.of(c.protocol.Sweep.Pairs)}
-	if need := p.Spent() + time.Duration(margin*float64(plan.Expected)); need > p.Budget {
+	if need := c.spent + time.Duration(margin*float64(plan.Expected)); need > p.Budget {
 		return nil, fault.BadInput.Errorf("the smallest run that this protocol allows needs a budget of %s on these engines, and it has %s: raise the budget, or leave more settings to the pilot",
 			(need + time.Minute).Truncate(time.Minute), p.Budget)
 	}

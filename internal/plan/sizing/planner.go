@@ -60,6 +60,8 @@ type candidate struct {
 	// shortBias is the share by which the model reads a knee too high on its points. It is 0 until the design is refined.
 	shortBias float64
 	time      runTime
+	// spent is what had gone of the budget when it was sized. The margin covers the planning that follows.
+	spent time.Duration
 }
 
 func sliceOf(w prereg.Workload) sliceKey { return sliceKey{w.Requests, w.Skip, w.Sample} }
@@ -297,7 +299,8 @@ func (p *Planner) size(c *candidate, d design, timeOf func(*candidate) runTime) 
 		}
 	}
 	c.time = timeOf(c)
-	pairs := c.time.pairsWithin(p.Budget - p.Spent())
+	c.spent = p.Spent()
+	pairs := c.time.pairsWithin(p.Budget - c.spent)
 	if !p.FindsKnees || p.Doc.States("sweep.pairs") {
 		return pairs >= c.protocol.Sweep.Pairs, nil
 	}
@@ -312,7 +315,7 @@ func (p *Planner) size(c *candidate, d design, timeOf func(*candidate) runTime) 
 		d.leastPairs *= 3 // only short turns let the arms share the engine's swings
 	}
 	// Where boots take most of the time, smaller points would buy hardly any more pairs.
-	bootsAlone := runTime{eachPair: max(p.overhead(), time.Millisecond)}.pairsWithin(p.Budget - p.Spent())
+	bootsAlone := runTime{eachPair: max(p.overhead(), time.Millisecond)}.pairsWithin(p.Budget - c.spent)
 	least := max(min(d.leastPairs, bootsAlone*d.leastPairs/20), 4)
 	if pairs < least && c.promptScale == 1 {
 		p.unaffordable = append(p.unaffordable, c.time.of(least))

@@ -24,6 +24,8 @@ type linear struct {
 	slowerFull float64
 	// fixedMs is what each request costs a full engine, whatever its length.
 	fixedMs float64
+	// thinking passes on a busy machine each time that the pilot reads the clock.
+	thinking time.Duration
 }
 
 func (e linear) take(ms float64) time.Duration {
@@ -57,7 +59,7 @@ func pilot(t *testing.T, text string, budget time.Duration, caches [2]sizing.Cac
 func pilotOn(t *testing.T, engine linear, text string, budget time.Duration, caches [2]sizing.Cache) (*sizing.Plan, prereg.Protocol, error) {
 	doc, spent := rig.Protocol(t, `arms: [{name: a, url: "http://a"}, {name: b, url: "http://b"}]`+"\n%s", text), time.Duration(0)
 	p := &sizing.Planner{
-		Doc: doc, Protocol: doc.Protocol, Budget: budget, Spent: func() time.Duration { return spent },
+		Doc: doc, Protocol: doc.Protocol, Budget: budget, Spent: func() time.Duration { spent += engine.thinking; return spent },
 		LimitTokens: func() int { return 0 }, TokenIDs: true, FindsKnees: true, Say: func(string) {},
 	}
 	engine.spent = &spent
@@ -102,6 +104,14 @@ func TestAShrunkenRunKeepsItsHitRateAndSaysWhatItLost(t *testing.T) {
 	}
 	if *plan.Predicted <= 1 || len(p.Sweep.Typical.Schedules) != p.Sweep.Pairs {
 		t.Errorf("predicted %.3f on %v", *plan.Predicted, p.Sweep.Typical)
+	}
+}
+
+func TestARunThatFitsIsNotRefusedForTheTimeThatPlanningTakes(t *testing.T) {
+	t.Parallel()
+	const small = `workload: {trace: "builtin:synthetic", requests: 100, repeats: 1, block_tokens: 4}`
+	if _, _, err := pilotOn(t, linear{thinking: 4 * time.Second}, small, 4*time.Minute, [2]sizing.Cache{}); err != nil {
+		t.Error(err)
 	}
 }
 
