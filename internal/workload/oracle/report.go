@@ -186,6 +186,7 @@ func (r *Report) measure(ctx context.Context, s *trace.Slice, o Settings) error 
 	if err != nil {
 		return err
 	}
+	makeRoom(s)
 	c := h.lruCurve()
 	rate := func(blocks int) float64 { return float64(blocks) / float64(h.references) }
 	possible, hits := h.references-distinct, c.hitsAt(capacity)
@@ -211,6 +212,7 @@ func (r *Report) measure(ctx context.Context, s *trace.Slice, o Settings) error 
 			break
 		}
 	}
+	makeRoom(s)
 	best := 0
 	for _, k := range h.belady(capacity) {
 		best += k
@@ -223,7 +225,7 @@ func (r *Report) measure(ctx context.Context, s *trace.Slice, o Settings) error 
 	return nil
 }
 
-// makeRoom comes before each pass that has arrays over all blocks. On a large trace, those of the pass before would still be beside them.
+// makeRoom comes before each pass that has arrays over all blocks or all requests. On a large trace, those of the pass before would still be beside them.
 func makeRoom(s *trace.Slice) {
 	if s.DistinctBlocks() > 1<<22 {
 		debug.FreeOSMemory()

@@ -107,7 +107,7 @@ func TestALogsHistoryIsNotHeldUntilItsEnd(t *testing.T) {
 	if err := b.readStream(t.Context(), strings.NewReader(text.String())); err != nil {
 		t.Fatal(err)
 	}
-	if held := 256 * len(b.chat.turns.pages); held > turns*turns/8 {
+	if held := pageItems * len(b.chat.turns.pages); held > turns*turns/8 {
 		t.Errorf("%d requests took the room of %d", turns, held)
 	}
 	if s, err := b.finish(); err != nil || len(s.entries) != turns {

@@ -64,38 +64,43 @@ const (
 	fromUsage
 )
 
-// A chatTurn is what is kept of one request while the file is read. It holds no text.
+// A chatTurn is what is kept of every request while the file is read. It holds no text. Its size decides
+// how much memory a file of short turns takes, so what only some kinds of record need is in turnList's columns.
 type chatTurn struct {
 	prompt sum
 	at     float64
-	think  pause
 	path   path
 	answer answer
 	input  uint32
 	source uint32 // the record that holds its text, or that opens its conversation
 	// conversation counts from 1. A logged request that names none has 0 until all are read.
 	conversation uint32
-	// Of a logged request: the prompt that its last reply answered, that reply's length
-	// and, if it names no conversation, how many messages it has. A transcript has its own use for them.
-	before       uint64
-	reply, depth uint32
-	extended     bool // a later request goes on from it
+	// rank orders the turns that have the same time, so that each comes after the one that it goes on from.
+	rank uint32
 }
 
-// A turnList grows by pages. Doubling one array would hold every turn twice for a moment.
+// A turnList is the turns, and columns with the same indexes.
 type turnList struct {
-	pages []*[256]chatTurn
-	len   int
+	pagedList[chatTurn]
+	thinks column[pause]
+	// endings is for matchTranscripts: a hash of a turn's prompt and reply, or of its prompt alone if it has no reply.
+	endings column[uint64]
+	// lastReplies is for matchLogged.
+	lastReplies column[lastReply]
 }
 
-func (l *turnList) at(i int) *chatTurn { return &l.pages[i/256][i%256] }
+func (l *turnList) copy(to, from int) {
+	*l.at(to) = *l.at(from)
+	l.thinks.set(to, l.thinks.get(from))
+	l.endings.set(to, l.endings.get(from))
+	l.lastReplies.set(to, l.lastReplies.get(from))
+}
 
-func (l *turnList) add(t chatTurn) {
-	if l.len/256 == len(l.pages) {
-		l.pages = append(l.pages, new([256]chatTurn))
-	}
-	*l.at(l.len) = t
-	l.len++
+func (l *turnList) truncate(n int) {
+	l.pagedList.truncate(n)
+	l.thinks.truncate(n)
+	l.endings.truncate(n)
+	l.lastReplies.truncate(n)
 }
 
 // A chatLog gathers the requests of a file of recorded messages.
@@ -104,13 +109,13 @@ type chatLog struct {
 	records       uint32
 	conversations uint32
 	keeper        *keeper
-	unswept       int // tokens since the last collection
+	unswept       int // about how many bytes have become garbage since the last collection
 
 	open     map[uint64]*dialogue // conversations that come a message at a time
 	opened   []*dialogue
 	sessions map[uint64]uint32 // the conversations that records name
 
-	transcripts []transcript
+	transcripts pagedList[transcript]
 	// A transcript, from 1, by all of its messages and by its last exchange alone.
 	ends, exchanges map[uint64]uint32
 	compacted       int // the turns that the last compaction left
@@ -174,12 +179,17 @@ func (c *chatLog) hear(d *dialogue, m messages.Message) uint32 {
 	next := d.history.then(own)
 	c.keeper.add(d.history, next, own, m)
 	d.history = next
-	// Left alone, the heap would grow to twice what is kept before the text that was read is freed.
-	if c.unswept += tokens; c.unswept > 2<<20 && !c.keeper.keeping() {
+	c.sweep(tokens)
+	return uint32(tokens)
+}
+
+// sweep collects the garbage that reading messages leaves. Left alone, the heap would grow to twice what is kept.
+func (c *chatLog) sweep(tokens int) {
+	const perToken, perMessage, most = 12, 1 << 10, 16 << 20
+	if c.unswept += perMessage + perToken*tokens; c.unswept > most && !c.keeper.keeping() {
 		c.unswept = 0
 		runtime.GC()
 	}
-	return uint32(tokens)
 }
 
 // say adds a message to a conversation. A reply makes a request of all that came before it.
@@ -221,8 +231,9 @@ func (b *builder) request(d *dialogue, a answer) error {
 		c.conversations++
 		d.conversation = c.conversations
 	}
+	c.turns.thinks.set(c.turns.len, d.think)
 	c.turns.add(chatTurn{
-		prompt: d.history, think: d.think, path: d.path, answer: a, input: uint32(d.tokens), source: d.source, conversation: d.conversation,
+		prompt: d.history, path: d.path, answer: a, input: uint32(d.tokens), source: d.source, conversation: d.conversation,
 	})
 	facts := d.facts
 	d.names, d.think, d.facts, d.waiting, d.answering, d.latest = nil, pause{}, nil, false, true, c.turns.len-1
@@ -250,40 +261,6 @@ func (b *builder) end(d *dialogue, a answer) error {
 	}
 	d.open(messages.Assistant)
 	return b.request(d, a)
-}
-
-// addLogged adds one request, whatever history it carries.
-func (b *builder) addLogged(tools *toolSet, list []messages.Message, facts record, a answer) error {
-	c := b.chat
-	d := &dialogue{source: c.records, facts: &facts}
-	if facts.has.all(fieldSession) {
-		d.conversation = c.sessions[facts.session]
-	}
-	c.begin(d, tools)
-	var before uint64
-	var reply uint32
-	for i, m := range list {
-		if m.Role == messages.Assistant && i > 0 && list[i-1].Role != messages.Assistant {
-			before, reply = d.history.short(), 0
-		}
-		d.open(m.Role)
-		if tokens := c.hear(d, m); m.Role == messages.Assistant {
-			reply += tokens
-		}
-	}
-	d.waiting = true
-	if err := b.end(d, a); err != nil {
-		return err
-	}
-	turn := c.turns.at(d.latest)
-	turn.before, turn.reply = before, reply
-	c.compare(facts, turn.input)
-	if facts.has.all(fieldSession) {
-		c.sessions[facts.session] = d.conversation
-	} else {
-		turn.conversation, turn.depth = 0, uint32(len(list))
-	}
-	return nil
 }
 
 func (c *chatLog) compare(facts record, estimate uint32) {

@@ -27,6 +27,9 @@ func (b *builder) finishChat() (*Slice, error) {
 			return nil, err
 		}
 	}
+	b.tree.freeze()
+	c.open, c.opened, c.sessions = nil, nil, nil
+	b.makeRoom()
 	b.settleHistory()
 	if b.count = c.turns.len; b.count == 0 && c.failed > 0 {
 		return nil, fmt.Errorf("it holds no requests that were served: the log shows all %d as refused or failed. To send them anyway, remove their status and error", c.failed)
@@ -36,11 +39,7 @@ func (b *builder) finishChat() (*Slice, error) {
 	if err := b.checkFound(); err != nil {
 		return nil, err
 	}
-	b.tree.freeze()
-	c.open, c.opened, c.sessions = nil, nil, nil
-	if b.count > 1<<16 {
-		debug.FreeOSMemory() // or what follows would come on top of all that
-	}
+	b.makeRoom()
 	s := &Slice{Format: b.format, BlockTokens: textBlockTokens, HasIDs: true, HasTimes: b.clock.present == b.count, Estimated: true, tree: b.tree}
 	remarks := b.notes
 	b.notes = nil
@@ -60,23 +59,34 @@ func (b *builder) finishChat() (*Slice, error) {
 		return nil, err
 	}
 	order := b.arrange(chosen, s.HasTimes)
-	s.entries, s.text = make([]entry, len(order)), &sliceText{thinks: make([]pause, len(order))}
+	b.makeRoom()
+	s.entries, s.text = make([]entry, len(order)), &sliceText{}
 	for i, place := range order {
 		t := c.turns.at(int(place))
 		s.entries[i] = entry{input: t.input, output: max(t.answer.tokens, 1), path: t.path, conversation: t.conversation}
-		if s.text.thinks[i] = t.think; s.HasTimes {
+		s.text.thinks.set(i, c.turns.thinks.get(int(place)))
+		if s.HasTimes {
 			s.entries[i].at = t.at
 		}
 	}
-	s.renumber()
 	if err := s.startClock(u); err != nil {
 		return nil, err
 	}
 	b.noteChat(order)
 	s.text.digest = c.digest(s, order)
 	b.keeper.choose(&c.turns, order)
+	c.turns = turnList{}
+	b.makeRoom()
+	s.renumber() // last, since it makes a second tree
 	s.Notes, s.Cautions = b.notes, b.cautions
 	return s, nil
+}
+
+// makeRoom comes between the steps that finish a large file, or each would take its memory on top of the last one's garbage.
+func (b *builder) makeRoom() {
+	if max(b.count, b.chat.turns.len) > 1<<16 {
+		debug.FreeOSMemory()
+	}
 }
 
 // group returns the turns of each conversation in order, and the conversations in the order in which they begin.
@@ -89,18 +99,26 @@ func (c *chatLog) group(timed bool) [][]uint32 {
 		}
 	}
 	slices.SortStableFunc(order, func(i, j uint32) int {
-		return cmp.Or(cmp.Compare(c.turns.at(int(i)).at, c.turns.at(int(j)).at), cmp.Compare(c.turns.at(int(i)).depth, c.turns.at(int(j)).depth))
+		return cmp.Or(cmp.Compare(c.turns.at(int(i)).at, c.turns.at(int(j)).at), cmp.Compare(c.turns.at(int(i)).rank, c.turns.at(int(j)).rank))
 	})
-	c.link(order)
+	c.matchLogged(order)
 	numbers := make([]uint32, c.conversations+1) // places in the result, from 1
-	var groups [][]uint32
+	var sizes []uint32
 	for _, i := range order {
 		n := &numbers[c.turns.at(int(i)).conversation]
 		if *n == 0 {
-			groups = append(groups, nil)
-			*n = uint32(len(groups))
+			sizes = push(sizes, 0)
+			*n = uint32(len(sizes))
 		}
-		groups[*n-1] = append(groups[*n-1], i)
+		sizes[*n-1]++
+	}
+	groups, room := make([][]uint32, len(sizes)), make([]uint32, len(order)) // one array, since most groups are small
+	for n, size := range sizes {
+		groups[n], room = room[:0:size], room[size:]
+	}
+	for _, i := range order {
+		n := numbers[c.turns.at(int(i)).conversation] - 1
+		groups[n] = append(groups[n], i)
 	}
 	slices.SortFunc(groups, func(x, y []uint32) int {
 		return cmp.Or(cmp.Compare(c.turns.at(int(x[0])).at, c.turns.at(int(y[0])).at), cmp.Compare(x[0], y[0]))
@@ -108,46 +126,9 @@ func (c *chatLog) group(timed bool) [][]uint32 {
 	return groups
 }
 
-// link puts each logged request in the conversation of the one that it extends. Of several
-// that are alike, it takes the earliest that nothing extends yet.
-func (c *chatLog) link(order []uint32) {
-	alike := map[uint64][]uint32{}
-	for _, i := range order {
-		if t := c.turns.at(int(i)); t.before != 0 {
-			alike[t.before] = nil
-		}
-	}
-	for _, i := range order {
-		t := c.turns.at(int(i))
-		candidates := alike[t.before]
-		if at := slices.IndexFunc(candidates[:min(len(candidates), 64)], func(j uint32) bool {
-			return t.conversation == 0 || t.conversation == c.turns.at(int(j)).conversation
-		}); at >= 0 {
-			parent := c.turns.at(int(candidates[at]))
-			if t.conversation, parent.extended = parent.conversation, true; parent.answer.source < fromReply {
-				parent.answer = answer{t.reply, fromReply}
-			}
-			if len(candidates) > 1 {
-				candidates[at] = candidates[0]
-				alike[t.before] = candidates[1:]
-			}
-		}
-		if t.conversation == 0 {
-			c.conversations++
-			t.conversation = c.conversations
-		}
-		if others, wanted := alike[t.prompt.short()]; wanted {
-			if len(others) == 1 && c.turns.at(int(others[0])).extended {
-				others = nil
-			}
-			alike[t.prompt.short()] = append(others, i)
-		}
-	}
-}
-
-// chooseConversations takes whole conversations, as far as their turns fit, until it has the requests asked for.
+// chooseConversations takes whole conversations, as far as their turns fit, until it has the requests asked for. It overwrites all.
 func (b *builder) chooseConversations(s *Slice, all [][]uint32) (chosen [][]uint32, err error) {
-	o, turns := b.options, b.chat.turns
+	o, turns := b.options, &b.chat.turns
 	draw := make([]int, len(all))
 	for i := range draw {
 		draw[i] = i
@@ -179,6 +160,7 @@ func (b *builder) chooseConversations(s *Slice, all [][]uint32) (chosen [][]uint
 			s.turnsLeftOut, ended = s.turnsLeftOut+len(all[n])-fit, ended+1
 		}
 	}
+	chosen = all[:0]
 	for n, turns := range all {
 		if taken[n] > 0 {
 			chosen = append(chosen, turns[:taken[n]])
@@ -211,9 +193,9 @@ func (b *builder) chooseConversations(s *Slice, all [][]uint32) (chosen [][]uint
 
 // arrange puts the turns in the order in which they are sent, and numbers their conversations from 0.
 func (b *builder) arrange(chosen [][]uint32, timed bool) (order []uint32) {
-	turns := b.chat.turns
+	turns := &b.chat.turns
 	for n, conversation := range chosen {
-		turns.at(int(conversation[0])).think = pause{} // it waits for no reply
+		turns.thinks.set(int(conversation[0]), pause{}) // it waits for no reply
 		for _, i := range conversation {
 			turns.at(int(i)).conversation = uint32(n)
 		}
@@ -286,7 +268,7 @@ func (c *chatLog) digest(s *Slice, order []uint32) string {
 	h.Write(buf)
 	for i, e := range s.entries {
 		buf = append(buf[:0], c.turns.at(int(order[i])).prompt[:]...)
-		for _, v := range [...]int64{int64(e.at), int64(e.output), int64(e.conversation), s.text.thinks[i].micros()} {
+		for _, v := range [...]int64{int64(e.at), int64(e.output), int64(e.conversation), s.text.thinks.get(i).micros()} {
 			buf = binary.AppendVarint(buf, v)
 		}
 		h.Write(buf)

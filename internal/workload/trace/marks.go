@@ -91,7 +91,7 @@ func (s *Slice) conversations() []Conversation {
 	return gather(len(s.entries), func(i int) mark {
 		switch e := s.entries[i]; {
 		case s.text != nil:
-			return mark{group: uint64(e.conversation), think: s.text.thinks[i]}
+			return mark{group: uint64(e.conversation), think: s.text.thinks.get(i)}
 		case s.marks == nil:
 			return mark{group: uint64(e.conversation)}
 		case e.mark == 0:

@@ -17,7 +17,7 @@ func (t *Trace) Recount(blockTokens int, tokens func(messages.Chat) ([]uint32, e
 	s := &Slice{
 		BlockTokens: blockTokens, HasIDs: true, HasTimes: t.HasTimes, TimeUnit: t.timeUnit, Format: t.Format, Cautions: t.Cautions, turnsLeftOut: t.TurnsLeftOut,
 		Notes: slices.DeleteFunc(slices.Clone(t.Notes), func(note string) bool { return note == estimateNote }),
-		tree:  newTree(), entries: make([]entry, len(t.Requests)), text: &sliceText{digest: t.Digest(), thinks: make([]pause, len(t.Requests))},
+		tree:  newTree(), entries: make([]entry, len(t.Requests)), text: &sliceText{digest: t.Digest()},
 	}
 	seed := maphash.MakeSeed() // ids follow the order of appearance, so they do not depend on it
 	var names []uint64
@@ -39,7 +39,7 @@ func (t *Trace) Recount(blockTokens int, tokens func(messages.Chat) ([]uint32, e
 	for n, c := range t.Conversations() {
 		for _, turn := range c.Turns {
 			if s.entries[turn.Request].conversation = uint32(n); turn.Think != nil {
-				s.text.thinks[turn.Request] = pause{*turn.Think, true}
+				s.text.thinks.set(turn.Request, pause{*turn.Think, true})
 			}
 		}
 	}

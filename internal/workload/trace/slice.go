@@ -34,7 +34,7 @@ type Slice struct {
 // sliceText is what a slice of recorded messages knows beyond its entries. The text itself is not kept.
 type sliceText struct {
 	digest string
-	thinks []pause
+	thinks column[pause]
 }
 
 // An entry is what is kept of one request.
