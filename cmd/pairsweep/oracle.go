@@ -110,7 +110,8 @@ func (o oracleFlags) check(cmd *cobra.Command, traceName string) error {
 		return err
 	}
 	for _, pair := range [...][2]string{
-		{"model", "url"}, {"api-key-env", "url"}, {"header-env", "url"}, {"user-counts", "users"}, {"think", "users"}, {"max-think", "users"}, {"reply-time", "users"}, {"prefill-tps", "users"},
+		{"model", "url"}, {"api-key-env", "url"}, {"header-env", "url"}, {"extra-body", "url"},
+		{"user-counts", "users"}, {"think", "users"}, {"max-think", "users"}, {"reply-time", "users"}, {"prefill-tps", "users"},
 		{"host-tokens-per-s", "certificate"},
 	} {
 		if cmd.Flag(pair[0]).Changed && !cmd.Flag(pair[1]).Changed {

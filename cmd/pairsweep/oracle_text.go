@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -17,14 +18,15 @@ import (
 
 // tokenizerFlags name the engine that counts the tokens of recorded messages.
 type tokenizerFlags struct {
-	url, model, keyEnv string
-	headers            []string
+	url, model, keyEnv, extraBody string
+	headers                       []string
 }
 
 func (z *tokenizerFlags) bind(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVar(&z.url, "url", "", "count recorded messages exactly, by sending them to this vLLM or llama.cpp to be tokenized")
 	f.StringVar(&z.model, "model", "", "with --url, the model (default: the only one served)")
+	f.StringVar(&z.extraBody, "extra-body", "", "with --url, more fields for each request, as a `JSON` object, such as its chat_template_kwargs")
 	f.StringVar(&z.keyEnv, "api-key-env", "", "with --url, the environment variable that holds the engine's key")
 	f.StringArrayVar(&z.headers, "header-env", nil, "with --url, a header and the variable that holds its value, as `NAME=VARIABLE`; may be repeated")
 }
@@ -53,9 +55,25 @@ func (z tokenizerFlags) header() (http.Header, error) {
 	return header, nil
 }
 
+func (z tokenizerFlags) extraFields() (fields map[string]json.RawMessage, err error) {
+	if z.extraBody != "" && json.Unmarshal([]byte(z.extraBody), &fields) != nil {
+		return nil, fault.BadInput.Errorf(`--extra-body must be a JSON object, such as '{"chat_template_kwargs": {"enable_thinking": false}}'`)
+	}
+	for _, name := range [...]string{"model", "prompt", "messages", "tools"} {
+		if fields[name] != nil {
+			return nil, fault.BadInput.Errorf("--extra-body cannot set %s: the model comes from --model, and the text from the trace", name)
+		}
+	}
+	return fields, nil
+}
+
 // count reads a trace of recorded messages and has the engine tokenize it.
 func (z tokenizerFlags) count(cmd *cobra.Command, name string, slice trace.Options, step int) (*oracle.Counted, error) {
 	header, err := z.header()
+	if err != nil {
+		return nil, err
+	}
+	extra, err := z.extraFields()
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +89,7 @@ func (z tokenizerFlags) count(cmd *cobra.Command, name string, slice trace.Optio
 	if err != nil {
 		return nil, engineFailed(cmd.Context(), err)
 	}
+	client.ExtraBody = extra
 	progress(cmd)(fmt.Sprintf("Sending %s requests to %s to be tokenized.", oracle.Grouped(len(t.Requests)), client.Engine))
 	counted, err := oracle.Count(cmd.Context(), t, oracle.Tokenizer{Engine: client.Engine, Model: client.Model, Tokens: client.Tokens}, step)
 	return counted, engineFailed(cmd.Context(), err)

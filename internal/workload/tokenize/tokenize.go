@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +32,8 @@ const (
 // Client is one engine's tokenizer and chat template.
 type Client struct {
 	Engine, Model string
+	// ExtraBody is more fields for the chat template, as JSON. A null removes a field, as it does in a run.
+	ExtraBody map[string]json.RawMessage
 
 	base   url.URL
 	header http.Header
@@ -107,15 +111,12 @@ var errNoTokens = errors.New("the engine's reply holds no tokens")
 // Tokens returns the prompt that the engine would make of chat, up to where its reply begins.
 func (c *Client) Tokens(ctx context.Context, chat messages.Chat) ([]uint32, error) {
 	open := func() []byte { return messages.AppendString([]byte(`{"model":`), c.Model) }
-	body := chat.AppendOpenAI(append(open(), ','))
+	body := c.appendFields(chat.AppendOpenAI(append(open(), ',')), len(chat.Tools) > 0)
 	var reply struct {
 		Prompt string
 		Tokens []uint32
 	}
 	if c.Engine == llamaCpp {
-		if len(chat.Tools) > 0 {
-			body = append(body, `,"tool_choice":"none"`...)
-		}
 		if err := c.call(ctx, "/apply-template", append(body, '}'), &reply); err != nil {
 			return nil, err
 		} else if reply.Prompt == "" {
@@ -129,6 +130,19 @@ func (c *Client) Tokens(ctx context.Context, chat messages.Chat) ([]uint32, erro
 		return nil, errNoTokens
 	}
 	return reply.Tokens, nil
+}
+
+// appendFields adds the fields that go beside a chat's messages and tools.
+func (c *Client) appendFields(body []byte, hasTools bool) []byte {
+	if _, chosen := c.ExtraBody["tool_choice"]; c.Engine == llamaCpp && hasTools && !chosen {
+		body = append(body, `,"tool_choice":"none"`...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.ExtraBody)) {
+		if value := c.ExtraBody[name]; string(value) != "null" {
+			body = fmt.Appendf(messages.AppendString(append(body, ','), name), ":%s", value)
+		}
+	}
+	return body
 }
 
 func (c *Client) call(ctx context.Context, route string, body []byte, reply any) error {

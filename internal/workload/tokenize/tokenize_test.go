@@ -1,9 +1,11 @@
 package tokenize
 
 import (
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -49,6 +51,36 @@ func TestEachEngineGivesItsTokens(t *testing.T) {
 		}
 		if _, err := c.Tokens(t.Context(), say("SECRET")); err == nil || !strings.Contains(err.Error(), "400") || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%s: a refused request gave %v", engine, err)
+		}
+	}
+}
+
+func TestExtraFieldsGoToTheChatTemplate(t *testing.T) {
+	const kwargs = `"chat_template_kwargs":{"enable_thinking":false}`
+	for _, c := range []struct{ engine, extra, want string }{
+		{vLLM, `{}`, `}`},
+		{vLLM, `{` + kwargs + `, "seed": null}`, `,` + kwargs + `}`},
+		{llamaCpp, `{` + kwargs + `}`, `,"tool_choice":"none",` + kwargs + `}`},
+		{llamaCpp, `{"tool_choice": "auto"}`, `,"tool_choice":"auto"}`},
+		{llamaCpp, `{"tool_choice": null}`, `}`},
+	} {
+		bodies := make(chan string, 2)
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			bodies <- string(body)
+			_, _ = io.WriteString(w, `{"prompt":"p","tokens":[7]}`)
+		}))
+		t.Cleanup(server.Close)
+		client := Client{Engine: c.engine, Model: "m", base: url.URL{Scheme: "http", Host: server.Listener.Addr().String()}}
+		if err := json.Unmarshal([]byte(c.extra), &client.ExtraBody); err != nil {
+			t.Fatal(err)
+		}
+		chat := messages.Chat{Messages: []messages.Message{{Role: "user", Content: "hi"}}, Tools: []json.RawMessage{[]byte(`{}`)}}
+		if _, err := client.Tokens(t.Context(), chat); err != nil {
+			t.Fatal(err)
+		}
+		if got, want := <-bodies, string(chat.AppendOpenAI([]byte(`{"model":"m",`)))+c.want; got != want {
+			t.Errorf("%s with %s was sent %s, want %s", c.engine, c.extra, got, want)
 		}
 	}
 }
