@@ -106,12 +106,12 @@ func (b bench) run(ctx context.Context) error {
 			line(j, "time for 10x the input", b.seconds(l)/b.seconds(c), targetGrowth, fmt.Sprintf("wall %.2f s, CPU %.2f s, %.0f MB", l.wallS, l.cpuS, l.peakMB))
 		}
 	}
-	for _, kind := range []string{"request log", "conversations"} {
-		report, slice, err := b.measureText(ctx, kind == "request log")
+	for _, file := range textFiles() {
+		report, slice, err := b.measureText(ctx, file)
 		if err != nil {
 			return err
 		}
-		line(job{name: "oracle, 1 GB of " + kind}, "peak MB", report.peakMB, textTargetMB, fmt.Sprintf("wall %.0f s, CPU %.0f s", report.wallS, report.cpuS))
+		line(job{name: "oracle, 1 GB of " + file.name}, "peak MB", report.peakMB, textTargetMB, fmt.Sprintf("wall %.0f s, CPU %.0f s", report.wallS, report.cpuS))
 		line(job{name: "a slice of it, with its text"}, "peak MB", slice.peakMB, textTargetMB, fmt.Sprintf("wall %.0f s, CPU %.0f s", slice.wallS, slice.cpuS))
 	}
 	return cmp.Or(out.Flush(), missed)

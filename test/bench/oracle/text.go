@@ -18,11 +18,28 @@ const (
 	textTargetMB = 300
 )
 
+// A textFile is a shape of recorded messages. A log has a line for each request, with its history.
+// Otherwise a line is a conversation, and no text but the system prompt comes twice.
+type textFile struct {
+	name  string
+	isLog bool
+	words int // in a question, on average; a reply has twice as many
+}
+
+func textFiles() []textFile {
+	return []textFile{
+		{"request log", true, 100},
+		{"conversations", false, 100},
+		{"request log, short turns", true, 9},
+		{"conversations, short turns", false, 55},
+	}
+}
+
 // measureText writes a large file of recorded messages, and returns the cost of its report and of loading a slice of it.
-func (b bench) measureText(ctx context.Context, asLog bool) (report, slice cost, err error) {
+func (b bench) measureText(ctx context.Context, file textFile) (report, slice cost, err error) {
 	path := filepath.Join(b.dir, "messages.jsonl")
 	self, err := os.Executable()
-	if err = cmp.Or(err, writeMessages(path, asLog)); err != nil {
+	if err = cmp.Or(err, writeMessages(path, file)); err != nil {
 		return report, slice, err
 	}
 	if report, err = timed(exec.CommandContext(ctx, filepath.Join(b.dir, "pairsweep"), "oracle", path, "--json")); err != nil {
@@ -32,9 +49,8 @@ func (b bench) measureText(ctx context.Context, asLog bool) (report, slice cost,
 	return report, slice, err
 }
 
-// writeMessages writes conversations of 1 to 15 turns, with questions of 100 words and replies of 200 on average. A log
-// has a line for each request, with its history. Otherwise a line is a conversation, and no text but the system prompt comes twice.
-func writeMessages(path string, asLog bool) error {
+// writeMessages writes conversations of 1 to 15 turns.
+func writeMessages(path string, file textFile) error {
 	f, err := os.Create(path)
 	if err != nil {
 		return err
@@ -48,18 +64,18 @@ func writeMessages(path string, asLog bool) error {
 		}
 		return append(history, `"}`...)
 	}
-	system := say(nil, "system", 100)[1:]
+	system := say(nil, "system", file.words)[1:]
 	var history []byte
 	for written, second := 0, 1_700_000_000; written < textBytes; {
 		history = append(history[:0], system...)
 		for left := 1 + rng.IntN(15); left > 0; left-- {
-			if history = say(history, "user", 100); asLog {
+			if history = say(history, "user", file.words); file.isLog {
 				n, _ := fmt.Fprintf(w, `{"timestamp":%d,"body":{"messages":[%s]}}`+"\n", second, history)
 				written, second = written+n, second+1
 			}
-			history = say(history, "assistant", 200)
+			history = say(history, "assistant", 2*file.words)
 		}
-		if !asLog {
+		if !file.isLog {
 			n, _ := fmt.Fprintf(w, `{"messages":[%s]}`+"\n", history)
 			written += n
 		}
