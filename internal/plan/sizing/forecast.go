@@ -18,6 +18,8 @@ const (
 	BootNoise = 0.01
 	// power is the chance with which a run must find an effect for it to be called detectable.
 	power = 0.8
+	// rougher is how much more an engine that batches scatters than the queue that stands in for it.
+	rougher = 1.15
 	// margin is kept in hand, because a forecast rests on a queue standing in for the engine.
 	margin = 1.25
 )
@@ -67,25 +69,32 @@ func (p *Planner) roughTime(c *candidate) (total runTime) {
 }
 
 // play runs a protocol on the arms' queues, with the scatter that was measured and that which is assumed.
-func (p *Planner) play(c *candidate, protocol prereg.Protocol, trial int) virtual.Outcome {
+// scheduleSD is added to each pair's log ratio, as a change of speed for each visit.
+func (p *Planner) play(c *candidate, protocol prereg.Protocol, trial int, scheduleSD float64) virtual.Outcome {
 	noise := rand.New(rand.NewPCG(protocol.Seed, uint64(trial)))
 	if protocol.Sweep.Typical == nil {
 		protocol.Seed += uint64(trial)
 	}
 	rig := virtual.Rig{Protocol: &protocol, Workload: c.work, Arms: make([]virtual.Model, len(protocol.Arms)), Slots: map[int]*int{}}
+	boot := 1.0 // the speed of the boot that is being visited
 	for i, arm := range p.arms() {
 		if arm.Cache.Slots > 0 && !arm.Cache.Routed {
 			rig.Slots[i] = &arm.Cache.Slots
 		}
 		queue := virtual.Queue(c.costs[i])
 		rig.Arms[i] = func(requests []rows.Request, depth int, speed float64) {
-			if !protocol.Arms[i].Booted() {
-				speed = 1
+			if protocol.Arms[i].Booted() {
+				speed *= boot
 			}
 			queue(requests, depth, speed*math.Exp(arm.scatter*noise.NormFloat64()))
 		}
 	}
-	return rig.Sweep(func(int) float64 { return math.Exp(BootNoise * noise.NormFloat64()) })
+	return rig.Sweep(func(int) float64 {
+		// Near a knee the rate changes by about this many times the share that speed does.
+		const leverage = 1.3
+		boot = math.Exp(BootNoise * noise.NormFloat64())
+		return math.Exp(scheduleSD / math.Sqrt2 / leverage * noise.NormFloat64())
+	})
 }
 
 // playedTime takes a run's time from the real search, played on the model. Its later pairs give the time of each.
@@ -95,7 +104,7 @@ func (p *Planner) playedTime(c *candidate) (t runTime) {
 	protocol.Sweep.Pairs, protocol.Sweep.Typical = pairs, nil
 	var all, later float64
 	for trial := range trials {
-		for _, point := range p.play(c, protocol, trial).Run.Points {
+		for _, point := range p.play(c, protocol, trial, 0).Run.Points {
 			if all += point.DurationS / trials; point.Pair > learning && point.Observed.Purpose != rows.PurposeConfirmation {
 				later += point.DurationS / trials / (pairs - learning)
 			}
@@ -112,30 +121,29 @@ func (p *Planner) stretch() (times float64) {
 	return times
 }
 
-// forecast returns a run's points, and the scatter of its pairs' log ratios if it would have an interval.
-// widened is the factor by which the judge's allowances made its intervals wider than that scatter alone does.
-func (p *Planner) forecast(c *candidate) (points int, logSD *float64, widened float64) {
+// forecast returns a run's points. If it would have an interval, it also returns the median half-width as a log, and the scatter
+// of the pairs' log ratios. scheduleSD is the scatter that the model cannot see in its typical schedules.
+func (p *Planner) forecast(c *candidate, scheduleSD float64) (points int, halfWidth, logSD *float64) {
 	trials := 24
 	if len(c.protocol.Arms) != 2 { // there is no one ratio to forecast
 		trials = 1
 	}
-	var variance, intervals, given, plain float64
+	var halves, variances []float64
 	for trial := range trials {
-		run := p.play(c, c.protocol, trial).Run
+		run := p.play(c, c.protocol, trial, scheduleSD).Run
 		points += len(run.Points)
 		protocol := c.protocol
 		if protocol.Rules = nil; protocol.Sweep.Typical == nil {
 			protocol.Seed += uint64(trial)
 		}
 		if r := judge.Certify(&protocol, nil, run).KneeRatio; r != nil && r.Lo != nil {
-			variance, intervals = variance+*r.LogSD**r.LogSD, intervals+1
-			given, plain = given+math.Log(*r.Hi/r.Estimate), plain+judge.ExpectedHalfWidth(&protocol, *r.LogSD)
+			halves, variances = append(halves, math.Log(*r.Hi/r.Estimate)), append(variances, *r.LogSD**r.LogSD)
 		}
 	}
-	if intervals > 0 && len(c.protocol.Sweep.Ladder) == 0 {
-		logSD, widened = new(math.Sqrt(variance/intervals)), max(given/plain, 1)
+	if len(halves) == 0 || len(c.protocol.Sweep.Ladder) > 0 {
+		return points / trials, nil, nil
 	}
-	return points / trials, logSD, widened
+	return points / trials, new(rougher * *judge.Quantiles(halves).P50), new(rougher * math.Sqrt(*judge.Quantiles(variances).P50))
 }
 
 // detectable is the smallest ratio that a run whose pairs scatter by sd tells from 1, four times in five.

@@ -47,11 +47,9 @@ func (p *Planner) Plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	points, logSD, widened := p.forecast(c)
-	if plan.Points = points; logSD != nil {
-		sd := math.Hypot(*logSD, scheduleSD)
-		half := widened * judge.ExpectedHalfWidth(&c.protocol, sd)
-		plan.HalfWidth, plan.Detectable = new(math.Expm1(half)), new(detectable(&c.protocol, half, sd))
+	points, half, sd := p.forecast(c, scheduleSD)
+	if plan.Points = points; half != nil {
+		plan.HalfWidth, plan.Detectable = new(math.Expm1(*half)), new(detectable(&c.protocol, *half, *sd))
 	}
 	if p.knowsCaches() && len(p.Protocol.Arms) == 2 {
 		plan.Predicted = &c.scale.ServedRatio

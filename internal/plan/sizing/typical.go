@@ -19,7 +19,9 @@ const (
 	// mostDraws is how many are played, if the points are short enough for that to take a moment.
 	mostDraws, leastDraws, mostRequestsPlayed = 2000, 400, 600_000
 	// unexplained is the part of that scatter which remains among the chosen.
-	unexplained = 0.3
+	unexplained = 0.45
+	// missedShare is the standard error of their mean, over the scatter of all. The tuning table shows up to 0.16.
+	missedShare = 0.2
 )
 
 // played is a schedule's result on the model: the mean of the arms' log knees, and then each later arm's log ratio.
@@ -77,7 +79,7 @@ func typical(costs [][]virtual.Cost, w *loadgen.Workload, p *prereg.Protocol) (_
 	if order == nil {
 		return nil, 0
 	}
-	t := &prereg.Typical{Schedules: order[:p.Sweep.Pairs], Error: rounded(sd*math.Hypot(1/math.Sqrt(float64(draws)), judge.TypicalShare), 2)}
+	t := &prereg.Typical{Schedules: order[:p.Sweep.Pairs], Error: rounded(sd*math.Hypot(1/math.Sqrt(float64(draws)), missedShare), 2)}
 	slices.Sort(t.Schedules) // so that their order says nothing of how typical they are
 	if confirm := p.Sweep.Confirm; confirm.Repeats > 0 {
 		long := w.Cycled(confirm.Repeats * w.Len())
