@@ -26,7 +26,7 @@ type Point struct {
 	Pair int    `json:"pair"`
 	Arm  string `json:"arm"`
 	Boot int    `json:"boot"`
-	// Rung is the rate's place on its pair's ladder.
+	// Rung is the rate's place on its pair's ladder. It is -1 on a probe or a trial, which no knee is read from.
 	Rung       int     `json:"rung"`
 	OfferedQPS float64 `json:"offered_qps"`
 	// Users is the load of a point of users. Its offered_qps is then 0, and achieved_qps the rate that they came to.

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -13,68 +14,73 @@ const (
 	// nearTop is the share of the saturated rate above which a knee may be that rate, and farTop that below which it is clearly not.
 	nearTop, farTop = 0.97, 0.9
 	// strainSpread is how far the strain at a saturated rate is taken to stray between schedules, until several show it.
-	strainSpread = 0.45
+	// typicalSpread is that between typical ones.
+	strainSpread, typicalSpread = 0.45, 0.15
 	// Arms that take turns may share their machine, and one reading says little. Both rates are
 	// measured in their first learningTurns, and again after each refreshTurns.
 	learningTurns, refreshTurns = 2, 12
 )
 
-// sloHasRoom reports whether the saturated rate alone will do. It holds for all arms or for none, so that
-// equal arms are measured alike. Each must keep its SLO at that rate by two standard deviations.
-func (l *lastingSweep) sloHasRoom(pair int) bool {
-	if pair == 1 || takesTurns(l.protocol) && pair <= learningTurns {
+// overTop returns the log of an arm's SLO rate over its saturated rate, for each visit before a pair that measured both.
+// Where the SLO held at the saturated rate, its own is read from the strain there.
+func (l *lastingSweep) overTop(pair, arm int) (logs []float64) {
+	for i, v := range l.visits[arm][:pair-1] {
+		logKnee, found := l.logKnee(arm, i)
+		if !found || !v.top.known() || len(v.open) == 0 {
+			continue
+		}
+		if last, ok := heldReading(v.open[len(v.open)-1]); ok && l.progress.knees[arm][i].limitedBy == rows.LimitedBySaturation {
+			logKnee = max(logKnee, last.logKnee(l.gain.gain))
+		}
+		logs = append(logs, logKnee-math.Log(v.top.atLeast))
+	}
+	return logs
+}
+
+// measuredAlike returns overTop of the arms that must be measured as this one is. The lower of two noisy figures reads
+// lower than one does, so an arm that was measured both ways more often than another would seem slower. That is all
+// arms, unless they are booted and clearly differ: some are far under their saturated rates, and some are not.
+func (l *lastingSweep) measuredAlike(pair, arm int) (alike [][]float64) {
+	far := func(logs []float64) bool { return len(logs) == 0 || mean(logs) < math.Log(farTop) }
+	own := l.overTop(pair, arm)
+	for other := range l.visits {
+		if logs := l.overTop(pair, other); takesTurns(l.protocol) || far(logs) == far(own) {
+			alike = append(alike, logs)
+		}
+	}
+	return alike
+}
+
+// sloHasRoom reports whether the saturated rate alone will do. The SLO must hold at that rate by two standard deviations.
+func (l *lastingSweep) sloHasRoom(pair, arm int) bool {
+	turns := takesTurns(l.protocol)
+	if pair == 1 || turns && pair <= learningTurns {
 		return false
 	}
-	for arm, visits := range l.visits {
-		var strains []float64
-		for i, v := range visits[:pair-1] {
-			if len(v.open) == 0 {
-				continue
-			}
-			strain, ok := strainOf(v.open[len(v.open)-1])
-			if !ok || l.progress.knees[arm][i].limitedBy != rows.LimitedBySaturation {
-				strain = farStrain
-			}
-			strains = append(strains, strain)
-		}
-		if len(strains) == 0 {
-			return false
-		}
-		mean, variance := stat.PopMeanVariance(strains, nil)
-		if mean+2*math.Sqrt(max(variance, 0)+strainSpread*strainSpread/float64(len(strains))) > 0 {
-			return false
-		}
+	spread := l.gain.gain * strainSpread
+	if l.progress.typical && !turns {
+		spread = l.gain.gain * typicalSpread
 	}
-	return true
+	return !slices.ContainsFunc(l.measuredAlike(pair, arm), func(logs []float64) bool {
+		if len(logs) == 0 {
+			return true
+		}
+		room, variance := stat.PopMeanVariance(logs, nil)
+		return room < 2*math.Sqrt(max(variance, 0)+spread*spread/float64(len(logs)))
+	})
 }
 
-// underTop is the mean log of an arm's knee over the same visit's saturated rate, before a pair. It is minus infinity if there is none.
-func (l *lastingSweep) underTop(pair, arm int) float64 {
-	var logs []float64
-	for i, v := range l.visits[arm][:pair-1] {
-		if logKnee, ok := l.logKnee(arm, i); ok && v.top.known() {
-			logs = append(logs, logKnee-math.Log(v.top.atLeast))
-		}
-	}
-	if len(logs) == 0 {
-		return math.Inf(-1)
-	}
-	return stat.Mean(logs, nil)
-}
-
-// topMatters reports whether a visit begins with the saturated rate. The lower of two noisy figures reads lower than
-// one does, so an arm that was measured both ways more often than the other would seem slower. It therefore holds for
-// all arms or for none, unless they are booted and clearly differ.
+// topMatters reports whether a visit begins with the saturated rate. A booted arm whose knees have
+// been under that rate begins with the SLO's, and gets a closed loop only if its knee then reads as high.
 func (l *lastingSweep) topMatters(pair, arm int) bool {
-	own, turns := l.underTop(pair, arm), takesTurns(l.protocol)
-	if turns && (pair <= learningTurns || pair%refreshTurns == 0) {
-		return true
+	reaches := func(share float64) func([]float64) bool {
+		return func(logs []float64) bool { return len(logs) > 0 && mean(logs) >= math.Log(share) }
 	}
-	nearest := own
-	for other := range l.visits {
-		nearest = max(nearest, l.underTop(pair, other))
+	alike := l.measuredAlike(pair, arm)
+	if takesTurns(l.protocol) {
+		return pair <= learningTurns || pair%refreshTurns == 0 || slices.ContainsFunc(alike, reaches(nearTop))
 	}
-	return nearest >= math.Log(nearTop) && (turns || own >= math.Log(farTop))
+	return reaches(nearTop)(l.overTop(pair, arm)) && slices.ContainsFunc(alike, reaches(1))
 }
 
 // mayBeTop reports whether a visit needs a closed loop, or a deeper one, before a rate can be taken to last.

@@ -74,6 +74,17 @@ func heldBias(knees []knee) float64 {
 	return sum / max(n, 1)
 }
 
+// modelBias is the share by which models of the queue read these knees high, on the arm where that is most.
+func modelBias(p *prereg.Protocol, typical bool, knees [][]knee) float64 {
+	bias := worstOf(knees, func(k []knee) float64 { return queueBias(p.SLO, k) })
+	if t := p.Sweep.Typical; typical { // the pilot's model knows the requests' own costs
+		bias = t.Bias
+	} else if t != nil {
+		bias = max(bias, t.Bias)
+	}
+	return max(bias, worstOf(knees, heldBias))
+}
+
 // worstOf returns the largest of the arms' biases.
 func worstOf(knees [][]knee, bias func([]knee) float64) (worst float64) {
 	for _, arm := range knees {
@@ -91,6 +102,17 @@ type longRun struct {
 	requests int
 }
 
+// flaggedAnyway reports whether the earlier pairs show points so short that no long one could clear a knee.
+// A lone arm still gets its long points, since the rate that lasts is all that its run is for.
+func (l *lastingSweep) flaggedAnyway(pair int) bool {
+	const beyondDoubt = 1.2 // the last pair moves the bias a little
+	var earlier [][]knee
+	for _, knees := range l.progress.knees {
+		earlier = append(earlier, knees[:pair-1])
+	}
+	return len(earlier) > 1 && ReadsHigh(modelBias(l.protocol, l.progress.typical, earlier)/beyondDoubt)
+}
+
 // confirm returns the long point that a finished visit needs next, or true if it needs none.
 func (l *lastingSweep) confirm(pair, arm int, v *visit) (next Step, done bool) {
 	sweep := l.protocol.Sweep
@@ -99,6 +121,9 @@ func (l *lastingSweep) confirm(pair, arm int, v *visit) (next Step, done bool) {
 	}
 	logKnees := l.logKnees(arm, pair)
 	if len(logKnees) < pair {
+		return Step{}, true
+	}
+	if l.flaggedAnyway(pair) {
 		return Step{}, true
 	}
 	scatter := l.scatter(pair)

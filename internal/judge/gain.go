@@ -17,6 +17,10 @@ const (
 	usualSpread = 0.6
 	// widestProbe is as far, in log rate, as the line can be trusted.
 	widestProbe = 0.2
+	// probeStrain is the most that a probe should move the strain.
+	probeStrain = 0.3
+	// leastGain and mostGain bound what a few points may say.
+	leastGain, mostGain = 0.05, 2
 )
 
 // gainFit is what the probes of all arms say of the gain. They are too few to give each arm its own.
@@ -36,7 +40,7 @@ func (g gainFit) due(pair int) bool { return g.probes < probesBy(pair) }
 // nextApart is where the next probe lies from its reading, as a log: below and above by turns, and
 // about as far as the line is used. A running engine is taken to be noisy until its scatter is known.
 func (g gainFit) nextApart(scatter float64, turns bool) float64 {
-	apart := min(max(g.gain*nearFor(g.gain), 3*scatter), widestProbe)
+	apart := min(max(min(g.gain*probeStrain, nearRate), 3*scatter), widestProbe)
 	if turns && scatter == 0 {
 		apart = widestProbe / 2
 	}
@@ -64,9 +68,9 @@ func fitGain(visits []*visit, scatter float64) gainFit {
 		}
 	}
 	if n == 0 {
+		g.gain = searchedGain(visits)
 		return g
 	}
-	const mostGain = 2
 	slope := max(xy/xx, 1.0/mostGain)
 	residual := max(yy-2*slope*xy+slope*slope*xx, 0)
 	// The variance of the log slope. A few probes can agree by luck, so the degree of freedom that the
@@ -79,4 +83,19 @@ func fitGain(visits []*visit, scatter float64) gainFit {
 		g.noise = new(g.gain * math.Sqrt(residual/(n-1)/2))
 	}
 	return g
+}
+
+// searchedGain is a first figure for the gain, from visits that took several points to find their knees. Those points were chosen
+// by their readings, so noise makes it too low. It aims the search until a probe has been taken, and counts for nothing after that.
+func searchedGain(visits []*visit) float64 {
+	const usualWeight = 0.002 // that of two points which lie 6% apart
+	xx, xy := usualWeight, usualWeight/usualGain
+	for _, v := range visits {
+		if readings := readingsOf(v.open); len(readings) > 1 {
+			first, last := readings[len(readings)-2], readings[len(readings)-1]
+			moved := last.logQPS - first.logQPS
+			xx, xy = xx+moved*moved/2, xy+moved*(last.strain-first.strain)/2
+		}
+	}
+	return 1 / min(max(xy/xx, 1.0/mostGain), 1/leastGain)
 }

@@ -16,9 +16,11 @@ import (
 const (
 	// pairSkew is the skewness that is allowed for in the pairs, on schedules that no pilot chose. A rare one moves a ratio far.
 	pairSkew = 1.5
-	// TypicalShare is the most by which typical schedules' mean is taken to miss that of all, as
+	// mostForSkew is the factor that three or four gamma draws of that skewness need. The series asks for more there.
+	mostForSkew = 1.4
+	// typicalShare is the most by which typical schedules' mean is taken to miss that of all, as
 	// a standard error over the scatter that they leave. They miss the rare ones, which move a mean.
-	TypicalShare = 0.3
+	typicalShare = 0.3
 	// effectShare is their further standard error, as a share of the log ratio itself. It shows when the pairs hardly scatter.
 	effectShare = 0.01
 	// leastScatter keeps a few pairs that happen to agree from claiming that there is none.
@@ -62,14 +64,14 @@ func (d doubts) halfWidth(p *prereg.Protocol, sd float64) float64 {
 	case !d.bySchedule:
 		return half
 	case d.typical:
-		missed := TypicalShare * sd * math.Sqrt(pairs/blocks)
+		missed := typicalShare * sd * math.Sqrt(pairs/blocks)
 		if !d.alone {
 			missed = math.Hypot(min(missed, p.Sweep.Typical.Error), effectShare*d.effect)
 		}
 		return math.Hypot(half, z*missed)
 	}
 	z = min(z, distuv.UnitNormal.Quantile(0.975)) // further out in the tail, one term of the series says nothing
-	return half * (1 + pairSkew*pairSkew*max(z*z*z*z+2*z*z-3, 0)/(18*pairs))
+	return half * min(1+pairSkew*pairSkew*max(z*z*z*z+2*z*z-3, 0)/(18*pairs), mostForSkew)
 }
 
 // schedulesDiffer reports whether the pairs get different send times.
@@ -89,7 +91,7 @@ func lastingInterval(p *prereg.Protocol, s progress, pairs []rows.PairRatio) *ro
 	knees := slices.Concat(s.knees...)
 	for _, k := range knees {
 		if rounding += k.rounding / float64(n); k.limitedBy == rows.LimitedBySLO {
-			if d.bySchedule = schedulesDiffer(p); k.fromLine {
+			if d.bySchedule = schedulesDiffer(p); k.byGain {
 				d.gain += s.gainError / float64(len(knees))
 			}
 		}

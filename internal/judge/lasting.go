@@ -88,9 +88,9 @@ func (l *lastingSweep) replay(byBoot map[[2]int][]*rows.Point) (done bool) {
 	return true
 }
 
-// remember takes in a finished visit. If it tells more of the gain, or is in the last pair, every knee is read again.
+// remember takes in a finished visit. If it tells more of the gain, or is in the first or the last pair, every knee is read again.
 func (l *lastingSweep) remember(pair, arm int, v *visit) {
-	if l.visits[arm] = append(l.visits[arm], v); v.probe == nil && pair < l.progress.last {
+	if l.visits[arm] = append(l.visits[arm], v); v.probe == nil && 1 < pair && pair < l.progress.last {
 		return
 	}
 	l.gain = fitGain(slices.Concat(l.visits...), l.scatter(pair))
@@ -108,6 +108,10 @@ func (l *lastingSweep) saturate(v *visit) (knee, Step) {
 	least, slice := 2*min(v.top.depth, UsualDepth), max(l.pointRequests/l.protocol.Workload.Repeats, 1)
 	step := SaturationStep(v.top.depth, slice)
 	step.Requests = max(step.Requests, ramp(v.top.depth)+(least+slice-1)/slice*slice)
+	if trial := SaturationStep(v.top.depth, v.top.depth); v.top.doubtful && 2*trial.Requests <= step.Requests {
+		trial.Rung = trialRung
+		step = trial
+	}
 	return knee{state: rows.KneeUnfinished}, step
 }
 
@@ -119,11 +123,11 @@ func (l *lastingSweep) search(pair, arm int, v *visit) (knee, Step) {
 	hasTop := slices.ContainsFunc(l.visits[arm], func(v *visit) bool { return v.top.known() })
 	// An engine whose top rate could not be measured is not asked again.
 	wantsTop := v.top.depth > 0 && (hasTop || pair == 1 || l.visits[arm][pair-2].top.depth > 0)
-	room := l.sloHasRoom(pair)
+	room := l.sloHasRoom(pair, arm)
 	if wantsTop && len(v.open) == 0 && (room || v.top.atLeast == 0 && (!guessed || len(v.closed) > 0 || l.topMatters(pair, arm))) {
 		return l.saturate(v)
 	}
-	s := sloSearch{sweep: sweep, gain: l.gain.gain, logCap: math.Inf(1), beside: beside.strain, noise: l.noise(pair), guessed: guessed}
+	s := sloSearch{sweep: sweep, gain: l.gain.gain, logCap: math.Inf(1), beside: beside.strain, noise: l.noise(pair), guessed: guessed, booted: !takesTurns(l.protocol)}
 	if v.top.qps != nil {
 		s.logCap = math.Log(*v.top.qps)
 	}
@@ -147,7 +151,7 @@ func (l *lastingSweep) search(pair, arm int, v *visit) (knee, Step) {
 	} else if found.state == rows.KneeUnfinished {
 		return knee{state: found.state}, Step{Rung: len(v.open), QPS: math.Exp(found.logQPS)}
 	}
-	k := knee{state: found.state, saturatedQPS: v.top.qps, rounding: found.rounding, fromLine: found.line != nil}
+	k := knee{state: found.state, saturatedQPS: v.top.qps, rounding: found.rounding, fromLine: found.line != nil, byGain: found.line != nil && found.line.centre.strain != 0}
 	v.line = found.line
 	k.unsaturated = v.top == topRate{} && !slices.ContainsFunc(l.visits[arm], func(v *visit) bool { return v.top.qps != nil })
 	if k.pass, k.fail = bracketOf(v.open); k.state == rows.KneeFound {

@@ -45,13 +45,7 @@ func kneeTooShort(f facts, s progress) (bool, []any) {
 			arms = append(arms, f.certificate.Arms[i].Name)
 		}
 	}
-	bias := worstOf(s.knees, func(k []knee) float64 { return queueBias(f.protocol.SLO, k) })
-	if t := f.protocol.Sweep.Typical; s.typical { // the pilot's model knows the requests' own costs
-		bias = t.Bias
-	} else if t != nil {
-		bias = max(bias, t.Bias)
-	}
-	if bias = max(bias, worstOf(s.knees, heldBias)); arms == nil && ReadsHigh(bias) {
+	if bias := modelBias(f.protocol, s.typical, s.knees); arms == nil && ReadsHigh(bias) {
 		return true, []any{"model_percent", fmt.Sprintf("%.1f", 100*bias)}
 	}
 	return arms != nil, []any{"arms", strings.Join(arms, " and "), "requests", s.long[0].requests}

@@ -20,6 +20,14 @@ const (
 	mostDepth  = 1024
 )
 
+// trialRung marks a closed loop over a few requests. It only shows whether its depth fills the engine, and its rate is not used.
+const trialRung = -1
+
+// IsTrial reports whether a point is such a loop.
+func IsTrial(p rows.Point) bool {
+	return p.Observed.Purpose == rows.PurposeSaturation && p.Rung == trialRung
+}
+
 // ramp is the requests that a saturation point sends beside its whole passes of the slice.
 func ramp(depth int) int { return 2 * depth }
 
@@ -68,10 +76,13 @@ type depths struct {
 	refused []int
 	// filled is, for each arm, a depth that has kept it full. It is not judged again, which would only ever raise it.
 	filled []int
+	// served is, for each arm, the largest depth that it has been seen to take.
+	served []int
 }
 
 func newDepths(p *prereg.Protocol) *depths {
-	return &depths{timeoutMs: p.Sweep.Timeout.Seconds() * 1000, refused: slices.Repeat([]int{math.MaxInt}, len(p.Arms)), filled: make([]int, len(p.Arms))}
+	arms := len(p.Arms)
+	return &depths{timeoutMs: p.Sweep.Timeout.Seconds() * 1000, refused: slices.Repeat([]int{math.MaxInt}, arms), filled: make([]int, arms), served: make([]int, arms)}
 }
 
 // patienceMs is the latency that a closed loop may reach with its requests still safe from the time-out.
@@ -96,6 +107,8 @@ type topRate struct {
 	// qps is set once it is measured, and depth while another point is needed. With neither it cannot be measured.
 	qps   *float64
 	depth int
+	// doubtful is set if that depth is shallow only for fear of the time-out, and may be far from filling the engine.
+	doubtful bool
 	// atLeast is the rate of its last closed loop, or 0. One that did not fill the engine still shows that this much lasts.
 	atLeast float64
 }
@@ -116,8 +129,9 @@ func (d *depths) firstDepth(boot rows.Boot) int {
 
 // follow reads a boot's saturation points, none of which is void.
 func (d *depths) follow(arm int, boot rows.Boot, points []*rows.Point) topRate {
-	probe, depth := boot.Probe, d.deepest
-	if boot.Serveline.Slots != nil || depth == 0 {
+	probe, slots, depth := boot.Probe, boot.Serveline.Slots, max(d.deepest, d.served[arm])
+	doubtful := depth == 0
+	if slots != nil || depth == 0 {
 		depth = max(depth, d.firstDepth(boot))
 	}
 	var last *float64
@@ -125,11 +139,17 @@ func (d *depths) follow(arm int, boot rows.Boot, points []*rows.Point) topRate {
 	for _, p := range points {
 		depth = p.Observed.Concurrency
 		if p.Result != rows.Pass {
-			d.refused[arm] = min(d.refused[arm], depth)
+			d.refused[arm], doubtful = min(d.refused[arm], depth), false
 			continue
 		}
-		last, lastDepth = p.SaturatedQPS, depth
-		if depth == d.filled[arm] || fills(p, probe) || p.E2EMs.P99 != nil && 2**p.E2EMs.P99 > d.patienceMs() {
+		full := depth == d.filled[arm] || fills(p, probe) || p.E2EMs.P99 != nil && 2**p.E2EMs.P99 > d.patienceMs()
+		if d.served[arm] = max(d.served[arm], depth); p.Rung != trialRung {
+			last, lastDepth, doubtful = p.SaturatedQPS, depth, false
+		} else if full {
+			doubtful = false
+			continue
+		}
+		if full {
 			d.deepest, d.filled[arm] = max(d.deepest, depth), depth
 			return topRate{qps: last, atLeast: *last}
 		}
@@ -150,5 +170,5 @@ func (d *depths) follow(arm int, boot rows.Boot, points []*rows.Point) topRate {
 	case last != nil:
 		return topRate{depth: depth, atLeast: *last}
 	}
-	return topRate{depth: depth}
+	return topRate{depth: depth, doubtful: doubtful && depth < UsualDepth && (slots == nil || depth <= *slots)}
 }

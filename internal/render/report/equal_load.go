@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
@@ -29,11 +30,11 @@ func ranToItsEnd(p rows.Point) bool {
 }
 
 // steadyPoints returns an arm's points whose figures describe their load: they ran to their end, and
-// nearly every request completed. A long point is left out, since a queue grows with a point's length.
+// nearly every request completed. A long point is left out, since a queue grows with a point's length, and so is a trial on a few requests.
 func steadyPoints(run rows.Run, arm string) []rows.Point {
 	return slices.DeleteFunc(slices.Clone(run.Standing().Points), func(p rows.Point) bool {
 		return p.Arm != arm || p.Result == rows.Void || p.OK == 0 || !ranToItsEnd(p) || 50*p.Failed > p.Sent ||
-			len(p.Observed.Faults) > 0 || p.Observed.Purpose == rows.PurposeConfirmation || level(p) <= 0
+			len(p.Observed.Faults) > 0 || p.Observed.Purpose == rows.PurposeConfirmation || judge.IsTrial(p) || level(p) <= 0
 	})
 }
 

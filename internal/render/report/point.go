@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/render/wording"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -78,6 +79,9 @@ func PointLine(p rows.Point, arms int) string {
 	switch p.Observed.Purpose {
 	case rows.PurposeSaturation:
 		line = fmt.Sprintf("%s with %d requests open: %s, top rate %s/s", where, p.Observed.Concurrency, p.Result, figure(p.SaturatedQPS))
+		if judge.IsTrial(p) {
+			line = fmt.Sprintf("%s with %d requests open: %s, a short trial of whether that fills the engine", where, p.Observed.Concurrency, p.Result)
+		}
 	case rows.PurposeConfirmation:
 		line += fmt.Sprintf(", on a long point of %d requests", p.Observed.Planned)
 	}

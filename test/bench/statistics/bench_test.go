@@ -5,8 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/plan/sizing"
 	"github.com/pairsweep/pairsweep/internal/version"
+	"github.com/pairsweep/pairsweep/rows"
 )
 
 func sure[T any](v T, err error) T {
@@ -49,5 +51,50 @@ func TestAKneeThatIsBoundByDecodingLasts(t *testing.T) {
 	two := sure(new(bench).runMethod(t.Context(), w, s, version.Method2, 3, 5, 1))
 	if first := math.Expm1(w.truth(version.Method1).kneeA - top); first < 0.15 || !(math.Abs(two.kneeError()) <= mostKneeError) {
 		t.Errorf("the first method is off by %.3f, and the second by %.3f", first, two.kneeError())
+	}
+}
+
+// pointsOf runs one noise-free sweep of six pairs, and counts its points by what they were for. Of the first pair it counts only the shallow loops.
+func pointsOf(t *testing.T, s setting) (count map[string]int, c rows.Certificate) {
+	w := sure(newWorld(t.Context(), s.system, ""))
+	doc := sure(w.protocol(s, version.Method2, 6, 1))
+	p, rig := doc.Protocol, w.rig
+	if _, tops := w.under(version.Method2); s.noPilot {
+		p.Sweep.StartQPS = 0.9 * tops[0]
+	} else {
+		p = sure(w.typical(t.Context(), doc, s, bootTime))
+	}
+	rig.Protocol, count = &p, map[string]int{}
+	run := rig.Sweep(func(int) float64 { return 1 }).Run
+	for _, point := range run.Points {
+		if judge.IsTrial(point) {
+			count["trial"]++
+		} else if point.Pair > 1 || point.Observed.Concurrency > 0 && point.Observed.Concurrency < judge.UsualDepth {
+			count[point.Observed.Purpose]++
+		}
+	}
+	return count, judge.Certify(&p, nil, run)
+}
+
+func TestAShallowLoopIsTriedOnAFewRequests(t *testing.T) {
+	count, c := pointsOf(t, setting{system: system{speed: 1, outputs: 256, ttft: 1200 * time.Millisecond}, noPilot: true})
+	if count["trial"] == 0 || count[rows.PurposeSaturation] > 0 || c.KneeRatio == nil || flagged(c, "saturation_unknown") {
+		t.Errorf("%v gave %s", count, c.Receipt())
+	}
+}
+
+func TestAnArmFarUnderItsTopRateIsNotSaturatedAgain(t *testing.T) {
+	count, c := pointsOf(t, setting{system: system{speed: 1, cache: true, requests: 500, ttft: 2200 * time.Millisecond}})
+	for _, k := range c.Arms[0].Knees[1:] {
+		if k.SaturatedQPS != nil || k.LimitedBy != rows.LimitedBySLO {
+			t.Errorf("%+v among %v", k, count)
+		}
+	}
+}
+
+func TestNoLongPointIsSpentOnKneesThatAreFlaggedAnyway(t *testing.T) {
+	count, c := pointsOf(t, setting{system: system{speed: 1, requests: 100}, noPilot: true})
+	if count[rows.PurposeConfirmation] > 0 || !flagged(c, "knee_too_short") {
+		t.Errorf("%v gave %s", count, c.Receipt())
 	}
 }

@@ -54,8 +54,10 @@ func (b *bench) runMethod(ctx context.Context, w *world, s setting, method strin
 	}
 	t := measure(sweeps, truth.ratio, w.lastingKnees(), func(i int) (rows.Certificate, float64) {
 		p := protocols[i/sweepsForAPilot]
-		if !withPilot {
+		if p.Sweep.Typical == nil { // nothing ties the sweeps to the same schedules
 			p.Seed = seed + uint64(i)
+		}
+		if !withPilot {
 			startNear(&p, truth.kneeA, rand.New(rand.NewPCG(p.Seed, 4)))
 		}
 		return w.sweep(p, s.noise, nil, seed+uint64(i))

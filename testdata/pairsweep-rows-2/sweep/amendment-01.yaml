@@ -1,10 +1,10 @@
 format: pairsweep-amendment/1
-created_utc: 2026-12-25T19:32:22Z
-tool_version: test
+created_utc: 2026-12-31T09:44:06Z
+tool_version: devel-df8951678a10
 timestamped: false
 trace_sha256: 140a18d9da8918bde533f8c89e46966e5e7275fe7eee160c70095fdd700fb0cf
 number: 1
-previous_sha256: 26fd83dfd90f7f0d7bb6b39d99594ad4ec623bb4577a42d61dc30d861876a4d3
+previous_sha256: 68541be24f00c6c9fb19d8563e129a5f3b8ddd82d23a790ec8acd0fbc08f8cb7
 made: after the data
 reason: a stricter reading
 changes:

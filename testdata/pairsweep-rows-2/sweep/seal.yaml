@@ -1,7 +1,7 @@
 format: pairsweep-seal/1
-created_utc: 2026-12-25T19:31:36Z
-tool_version: test
-signer: SHA256:BuHs5d4F7AkTd7/i/pycG3xHyvKl6trnvZ1Oa7mHb6I
+created_utc: 2026-12-31T09:43:34Z
+tool_version: devel-df8951678a10
+signer: SHA256:Bb/yWPRSA5p1N6nHO4N4r7iGlX9P02gXiM7PbYTgmGQ
 timestamped: true
 trace_sha256: 140a18d9da8918bde533f8c89e46966e5e7275fe7eee160c70095fdd700fb0cf
 protocol_sha256: 7d777887b214ef8b58ce89ef4e5ede3107d48c555bf3abee62a2af11e294e419
