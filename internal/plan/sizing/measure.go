@@ -13,8 +13,12 @@ import (
 	"github.com/pairsweep/pairsweep/prereg"
 )
 
-// BurstDepth is the requests that a burst keeps open.
-const BurstDepth = 64
+const (
+	// BurstDepth is the requests that a burst keeps open.
+	BurstDepth = 64
+	// shortest is the prompt whose time stands for that of having none.
+	shortest = 8
+)
 
 // Engine is an arm as the pilot times it. No prompt that it is sent may hit its cache.
 type Engine interface {
@@ -102,7 +106,6 @@ func (p *Planner) Share(arm int, profile *Profile) {
 
 // timeIdle times unloaded prompts of rising length, until one is long enough or too slow to be of use.
 func (p *Planner) timeIdle(ctx context.Context, e Engine, w *loadgen.Workload, profile *Profile) error {
-	const shortest = 8
 	longest := max(w.PromptTokensAt(0.98), 2*shortest)
 	for tokens := shortest; ; tokens = min(4*tokens, longest) {
 		ttft, _, _, err := e.Idle(ctx, tokens, 1)
@@ -123,15 +126,15 @@ func (p *Planner) timeIdle(ctx context.Context, e Engine, w *loadgen.Workload, p
 	return err
 }
 
-// head returns the first n requests of a candidate's slice, with answers of up to this length.
-func (p *Planner) head(ctx context.Context, c *candidate, n, answerTokens int) (*loadgen.Workload, error) {
+// head returns the first n requests of a candidate's slice, with answers and whole requests of up to these lengths.
+func (p *Planner) head(ctx context.Context, c *candidate, n, answerTokens, limitTokens int) (*loadgen.Workload, error) {
 	spec := c.protocol.Workload
 	spec.Overlong, spec.Repeats, spec.AnswerScale, spec.MaxOutputTokens = prereg.OverlongClip, 1, 0, answerTokens
 	slice, err := p.slice(ctx, sliceOf(spec))
 	if err != nil {
 		return nil, err
 	}
-	w, err := slice.Workload(spec, max(c.work.LongestTokens(), answerTokens+1), p.TokenIDs)
+	w, err := slice.Workload(spec, max(limitTokens, answerTokens+1), p.TokenIDs)
 	if err != nil {
 		return nil, err
 	}
@@ -139,11 +142,12 @@ func (p *Planner) head(ctx context.Context, c *candidate, n, answerTokens int) (
 }
 
 // timeBurst fills an engine with the head of a slice, sending more until the time is long enough to
-// trust. The same prompts with answers of one token then tell prefill from decoding.
+// trust. The same prompts with answers of one token then tell prefill from decoding, and
+// the same requests with hardly any prompt tell it from what each request costs, which no hit can save.
 func (p *Planner) timeBurst(ctx context.Context, e Engine, c *candidate, cache Cache) (b burst, err error) {
 	_, answer := MeanTokens(c.work)
-	timed := func(n, answerTokens int) (*loadgen.Workload, time.Duration, error) {
-		w, err := p.head(ctx, c, n, answerTokens)
+	timed := func(n, answerTokens, limitTokens int) (*loadgen.Workload, time.Duration, error) {
+		w, err := p.head(ctx, c, n, answerTokens, limitTokens)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -151,7 +155,7 @@ func (p *Planner) timeBurst(ctx context.Context, e Engine, c *candidate, cache C
 		return w, took, err
 	}
 	for n := 8; ; n *= 4 {
-		w, took, err := timed(n, min(max(int(answer), 8), 64))
+		w, took, err := timed(n, min(max(int(answer), 8), 64), c.work.LongestTokens())
 		if err != nil {
 			return b, err
 		}
@@ -160,8 +164,12 @@ func (p *Planner) timeBurst(ctx context.Context, e Engine, c *candidate, cache C
 		}
 		b.promptTokens, b.answerTokens = MeanTokens(w)
 		b.ms, b.batch = ms(took)/float64(n), min(cache.batch(b.promptTokens+b.answerTokens), float64(min(n, BurstDepth)))
-		_, took, err = timed(n, 1)
-		b.oneTokenMs = min(ms(took)/float64(n), b.ms)
+		_, took, err = timed(n, 1, c.work.LongestTokens())
+		if b.oneTokenMs = min(ms(took)/float64(n), b.ms); err != nil || p.Recorded { // text is never cut
+			return b, err
+		}
+		_, took, err = timed(n, 1, shortest+1)
+		b.bareMs = new(min(ms(took)/float64(n), b.oneTokenMs))
 		return b, err
 	}
 }
@@ -191,7 +199,7 @@ func (p *Planner) timeSteadiness(ctx context.Context, e Engine, c *candidate, ar
 	qps := math.Exp(c.logKnees[arm])
 	length := min(6*c.protocol.SLO.TTFT, p.Budget/500)
 	_, answer := MeanTokens(c.work)
-	w, err := p.head(ctx, c, max(int(length.Seconds()*qps), 2), max(int(answer), 1))
+	w, err := p.head(ctx, c, max(int(length.Seconds()*qps), 2), max(int(answer), 1), c.work.LongestTokens())
 	if err != nil {
 		return err
 	}

@@ -89,6 +89,8 @@ type timing struct{ tokens, ms float64 }
 type burst struct {
 	promptTokens, answerTokens float64
 	oneTokenMs, ms             float64
+	// bareMs is oneTokenMs with the shortest prompts, if they could be cut.
+	bareMs *float64
 	// batch is how many shared a step.
 	batch float64
 }
@@ -114,9 +116,9 @@ func (p Profile) costs(w *loadgen.Workload, hits []int, cache Cache) []virtual.C
 		distance := func(b burst) float64 { return math.Abs(math.Log(b.promptTokens / prompt)) }
 		b := slices.MinFunc(p.bursts, func(x, y burst) int { return cmp.Compare(distance(x), distance(y)) })
 		prefill := p.prefillMs(b.promptTokens)
-		// The fixed part is at most a whole short request. What is left follows the prompt, and a hit saves it.
+		// Where the fixed part was not timed, it is at most a whole short request. What is left follows the prompt, and a hit saves it.
 		if fixedMs = b.oneTokenMs; prefill > 0 {
-			fixedMs = min(max(b.oneTokenMs-prefill, 0), p.idle[0].ms)
+			fixedMs = *cmp.Or(b.bareMs, new(min(max(b.oneTokenMs-prefill, 0), p.idle[0].ms)))
 			scale = (b.oneTokenMs - fixedMs) / prefill
 		}
 		if measured := max(b.ms-b.oneTokenMs, 0) / max(b.answerTokens-1, 1); measured > 0 && p.tokenMs > 0 {

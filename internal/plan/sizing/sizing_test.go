@@ -127,6 +127,19 @@ func TestAHitSavesWhatPrefillCostsAFullEngine(t *testing.T) {
 	}
 }
 
+func TestNoHitSavesWhatEachRequestCosts(t *testing.T) {
+	t.Parallel()
+	const short = `workload: {trace: "builtin:synthetic", requests: 100, repeats: 1, block_tokens: 16, max_output_tokens: 1, reuse_cache_tokens: 0}` + "\nslo: {ttft: 60s}" + fewPairs
+	// Alone a prompt takes so much longer than in a batch that it could be taken for all of a request's cost.
+	plan, p, err := pilotOn(t, linear{slowerFull: -0.9, fixedMs: 10}, short, 8*time.Hour, [2]sizing.Cache{{}, pool(1_000_000)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if p.Scale.ServedHitRate < 0.25 || *plan.Predicted > 1.1 {
+		t.Errorf("predicted %.3f from a hit rate of %.3f, where a prompt is under a fifth of the cost", *plan.Predicted, p.Scale.ServedHitRate)
+	}
+}
+
 func TestPromptsAreNotShrunkUntilAHitSavesNothing(t *testing.T) {
 	t.Parallel()
 	plan, p, err := pilotOn(t, linear{fixedMs: 10}, builtin, 15*time.Minute, [2]sizing.Cache{{}, pool(10_000_000)})
