@@ -91,7 +91,7 @@ func lastingInterval(p *prereg.Protocol, s progress, pairs []rows.PairRatio) *ro
 	knees := slices.Concat(s.knees...)
 	for _, k := range knees {
 		if rounding += k.rounding / float64(n); k.limitedBy == rows.LimitedBySLO {
-			if d.bySchedule = schedulesDiffer(p); k.byGain {
+			if d.bySchedule = schedulesDiffer(p); k.fromLine {
 				d.gain += s.gainError / float64(len(knees))
 			}
 		}

@@ -127,7 +127,7 @@ func (l *lastingSweep) search(pair, arm int, v *visit) (knee, Step) {
 	if wantsTop && len(v.open) == 0 && (room || v.top.atLeast == 0 && (!guessed || len(v.closed) > 0 || l.topMatters(pair, arm))) {
 		return l.saturate(v)
 	}
-	s := sloSearch{sweep: sweep, gain: l.gain.gain, logCap: math.Inf(1), beside: beside.strain, noise: l.noise(pair), guessed: guessed, booted: !takesTurns(l.protocol)}
+	s := sloSearch{sweep: sweep, gain: l.gain.gain, logCap: math.Inf(1), beside: beside.strain, noise: l.noise(pair), guessed: guessed}
 	if v.top.qps != nil {
 		s.logCap = math.Log(*v.top.qps)
 	}
@@ -151,7 +151,7 @@ func (l *lastingSweep) search(pair, arm int, v *visit) (knee, Step) {
 	} else if found.state == rows.KneeUnfinished {
 		return knee{state: found.state}, Step{Rung: len(v.open), QPS: math.Exp(found.logQPS)}
 	}
-	k := knee{state: found.state, saturatedQPS: v.top.qps, rounding: found.rounding, fromLine: found.line != nil, byGain: found.line != nil && found.line.centre.strain != 0}
+	k := knee{state: found.state, saturatedQPS: v.top.qps, rounding: found.rounding, fromLine: found.line != nil}
 	v.line = found.line
 	k.unsaturated = v.top == topRate{} && !slices.ContainsFunc(l.visits[arm], func(v *visit) bool { return v.top.qps != nil })
 	if k.pass, k.fail = bracketOf(v.open); k.state == rows.KneeFound {

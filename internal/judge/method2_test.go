@@ -42,7 +42,7 @@ func TestMethod2Interval(t *testing.T) {
 		// sqrt(0.041085² + 1.96² x ((0.3 x 0.025820)² + 0.0005²))
 		"typical schedules that agree": {typical(0.1), bracketed, four, 0.043811},
 		// 1 / (1/3 + 2/12) = 2 degrees of freedom; 4.3027 x 0.025820 / 2, with 1.96 x 0.0005
-		"knees read from strain": {typical(0), knee{limitedBy: rows.LimitedBySLO, byGain: true}, four, 0.055556},
+		"knees read from strain": {typical(0), knee{limitedBy: rows.LimitedBySLO, fromLine: true}, four, 0.055556},
 		// 4.3027 x 0.005 / sqrt 3
 		"pairs that agree": {func(*prereg.Protocol) {}, saturated, []float64{0.1, 0.1, 0.1}, 0.012421},
 		// Eight blocks, of 0.01 and 0.05 by turns: sd = 0.02 x sqrt(8/7) = 0.021381; 2.3646 x 0.021381 / sqrt 8
@@ -158,16 +158,13 @@ func TestAFarReadingStandsWhereNoiseCouldHaveMadeIt(t *testing.T) {
 	near(t, "10 x exp(-0.24)", math.Exp(s.read(points).logQPS), 7.8663, 1e-4)
 }
 
-func TestAKneeBetweenTwoCloseReadingsNeedsNoGain(t *testing.T) {
-	at := func(qps, strain float64, result string) *rows.Point {
-		return &rows.Point{OfferedQPS: qps, Judged: rows.Judged{Result: result, SLORatio: new(math.Exp(strain))}}
+func TestASearchGivesAFirstGainUntilAProbeDoes(t *testing.T) {
+	at := func(qps, strain float64) *rows.Point {
+		return &rows.Point{OfferedQPS: qps, Judged: rows.Judged{SLORatio: new(math.Exp(strain))}}
 	}
-	points := []*rows.Point{at(10, -0.2, rows.Pass), at(10.4, 0.6, rows.Fail)}
-	s := sloSearch{sweep: prereg.Sweep{MinQPS: 1, MaxQPS: 100}, gain: 0.3, logCap: math.Inf(1), booted: true}
-	near(t, "10 x 1.04^(1/4)", math.Exp(s.read(points).logQPS), 10.0985, 1e-4)
-	near(t, "a slope of 0.8 over log 1.04, and one of 1/0.3 that weighs 0.002", searchedGain([]*visit{{open: points}}), 0.12388, 1e-5)
-	s.booted = false // a running engine's speed may have changed between the two
-	near(t, "sqrt(104) x exp(-0.06)", math.Exp(s.read(points).logQPS), 9.6042, 1e-4)
+	searched := &visit{open: []*rows.Point{at(10, -0.2), at(10.4, 0.6)}}
+	near(t, "a slope of 0.8 over log 1.04, and one of 1/0.3 that weighs 0.002", fitGain([]*visit{searched}, 0).gain, 0.12388, 1e-5)
+	near(t, "as with the probe alone", fitGain([]*visit{searched, probedVisit(0.1, 0.5)}, 0).gain, fitGain([]*visit{probedVisit(0.1, 0.5)}, 0).gain, 0)
 }
 
 func TestAModelWithTheWrongHitRateIsRefuted(t *testing.T) {

@@ -67,8 +67,8 @@ type knee struct {
 	unsaturated bool
 	// rounding is the variance that a knee has from being only bracketed.
 	rounding float64
-	// fromLine is set when the SLO's knee was read from the points' strain, and byGain when that took the gain.
-	fromLine, byGain bool
+	// fromLine is set when the SLO's knee was read from the points' strain.
+	fromLine bool
 }
 
 func (k knee) ends() rows.Bracket {

@@ -110,18 +110,3 @@ func centre(list []reading, gain float64) reading {
 }
 
 func (r reading) logKnee(gain float64) float64 { return r.logQPS - gain*r.strain }
-
-// crossing is where the strain is 0 between a pass and a fail that lie close together. It needs no gain,
-// which is a poor guide where latency stays flat and then climbs a cliff, as it does when long answers fill a pool.
-func crossing(points []*rows.Point) (at reading, ok bool) {
-	pass, fail := bracketOf(points)
-	if pass == nil || fail == nil {
-		return at, false
-	}
-	ends := readingsOf([]*rows.Point{pass, fail})
-	if len(ends) < 2 {
-		return at, false
-	}
-	width, rise := ends[1].logQPS-ends[0].logQPS, ends[1].strain-ends[0].strain
-	return reading{logQPS: ends[0].logQPS - width*ends[0].strain/rise}, width > 0 && width <= 2*nearRate && rise > 0
-}

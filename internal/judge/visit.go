@@ -80,8 +80,6 @@ type sloSearch struct {
 	noise float64
 	// guessed is set when earlier knees placed the first point, so that it cannot be far off.
 	guessed bool
-	// booted is set unless the arms take turns.
-	booted bool
 }
 
 // line is where a knee was read from: the centre of a visit's readings, and the last of them.
@@ -141,9 +139,6 @@ func (s sloSearch) near(points []*rows.Point, bothSides bool) *line {
 		return nil
 	}
 	at := &line{centre(readings, s.gain), readings[len(readings)-1]}
-	if between, ok := crossing(points); ok && s.booted {
-		return &line{between, at.last}
-	}
 	// Three that lie on both sides say as much as a near one.
 	if strain := at.centre.strain; len(readings) >= enough && bothSides || min(math.Abs(strain), math.Abs(strain-s.beside)) <= reach {
 		return at

@@ -1,10 +1,10 @@
 format: pairsweep-amendment/1
-created_utc: 2026-12-31T09:44:06Z
-tool_version: devel-df8951678a10
+created_utc: 2026-12-31T10:06:33Z
+tool_version: devel-1dcf42407b36
 timestamped: false
 trace_sha256: 140a18d9da8918bde533f8c89e46966e5e7275fe7eee160c70095fdd700fb0cf
 number: 1
-previous_sha256: 68541be24f00c6c9fb19d8563e129a5f3b8ddd82d23a790ec8acd0fbc08f8cb7
+previous_sha256: 77fc2252b1918ff1336fefa735672a5180edc6ac28f9806aefc2371e60615d86
 made: after the data
 reason: a stricter reading
 changes:

@@ -1,7 +1,7 @@
 format: pairsweep-seal/1
-created_utc: 2026-12-31T09:43:34Z
-tool_version: devel-df8951678a10
-signer: SHA256:Bb/yWPRSA5p1N6nHO4N4r7iGlX9P02gXiM7PbYTgmGQ
+created_utc: 2026-12-31T10:06:02Z
+tool_version: devel-1dcf42407b36
+signer: SHA256:bSg0wkT6v7zpgwKwd7eqGfDLyLevHr8fk4rUZ0NMcec
 timestamped: true
 trace_sha256: 140a18d9da8918bde533f8c89e46966e5e7275fe7eee160c70095fdd700fb0cf
 protocol_sha256: 7d777887b214ef8b58ce89ef4e5ede3107d48c555bf3abee62a2af11e294e419
