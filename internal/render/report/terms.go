@@ -18,6 +18,10 @@ func (f Folder) Terms() writeup.Terms {
 		latest = f.Seconds[n-1].Certificate
 	}
 	t := writeup.Terms{Original: f.Results(), Figures: figuresOf(f.Certificate, latest, nil)}
+	if first := f; len(f.Seconds) > 0 {
+		first.Seconds = nil
+		t.FirstReading = first.Results()
+	}
 	for _, s := range f.Seconds {
 		second := writeup.Need{Label: "Note", Text: "second reading"}
 		for _, figure := range figuresOf(s.Certificate, latest, []writeup.Need{second}) {
@@ -25,6 +29,7 @@ func (f Folder) Terms() writeup.Terms {
 				return first.Name == figure.Name && first.Value == figure.Value && slices.Equal(first.Words, figure.Words) &&
 					slices.Equal(first.Needs, figure.Needs[1:])
 			}) {
+				figure.Later = true
 				t.Figures = append(t.Figures, figure)
 			}
 		}

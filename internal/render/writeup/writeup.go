@@ -19,6 +19,8 @@ type Terms struct {
 	// Original is the run's own report. A passage copied whole from it is not searched for forbidden
 	// phrases, and may have its flags elsewhere on the page, as the report does.
 	Original string
+	// FirstReading is that report as it was before any amendment. Its passages quote no Later figure, whatever their numbers.
+	FirstReading string
 }
 
 // Figure is one value of a run, with what must go with it.
@@ -35,6 +37,8 @@ type Figure struct {
 	Needs   []Need
 	// NoHeading, if set, is why it may not stand in a heading.
 	NoHeading string
+	// Later is set on a figure that only an amendment gave.
+	Later bool
 }
 
 // Need is a flag, a condition or another figure.
@@ -68,10 +72,7 @@ type Finding struct {
 
 // Check returns the findings on a page, by line, and how many quotations of figures it looked at.
 func (t Terms) Check(page string) (findings []Finding, quoted int) {
-	c := checker{Terms: t, passages: passages(page), own: map[string]bool{}, said: map[Need]bool{}, stated: map[Need]bool{}, wordings: map[Need][][]string{}}
-	for _, p := range passages(t.Original) {
-		c.own[p.key()] = true
-	}
+	c := checker{Terms: t, passages: passages(page), own: keysOf(t.Original), first: keysOf(t.FirstReading), said: map[Need]bool{}, stated: map[Need]bool{}, wordings: map[Need][][]string{}}
 	for _, f := range t.Figures {
 		for _, n := range f.Needs {
 			if c.wordings[n] == nil {
@@ -90,10 +91,19 @@ func (t Terms) Check(page string) (findings []Finding, quoted int) {
 	return slices.Compact(c.findings), c.quoted
 }
 
+func keysOf(page string) map[string]bool {
+	keys := map[string]bool{}
+	for _, p := range passages(page) {
+		keys[p.key()] = true
+	}
+	return keys
+}
+
 type checker struct {
 	Terms
 	passages []*passage
-	own      map[string]bool
+	// own and first hold the passages of Original and of FirstReading.
+	own, first map[string]bool
 	// stated holds the needs that stand somewhere on the page.
 	stated map[Need]bool
 	// said holds the needs that the page meets as a whole, or has been told of once.
@@ -153,7 +163,7 @@ func (c *checker) judge(p *passage, line int, text string, matches func(Figure) 
 	var strict, alike, named []Figure
 	for _, f := range c.Figures {
 		switch {
-		case !matches(f):
+		case !matches(f), f.Later && c.first[p.key()]:
 		case f.Subject == "":
 			strict = append(strict, f)
 		case p.find(phrase(f.Subject)) != nil:

@@ -55,3 +55,13 @@ func TestAFigureThatNeedsAnother(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFirstReadingQuotesNoLaterFigureByChance(t *testing.T) {
+	const point = "A point was offered 385.4 requests/s."
+	terms := Terms{FirstReading: point, Figures: []Figure{{Name: "knee.hi", Value: 385.37, Unit: PerSecond, Later: true, Needs: []Need{{Label: "Note", Text: "second reading"}}}}}
+	for page, want := range map[string]int{point: 0, "It sustains up to 385.4 requests/s.": 1} {
+		if findings, _ := terms.Check(page); len(findings) != want {
+			t.Errorf("%q: %+v", page, findings)
+		}
+	}
+}
