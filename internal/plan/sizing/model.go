@@ -89,9 +89,17 @@ func rounded(v float64, digits int) float64 {
 // shortBias is the share by which the model reads a knee higher on these points than on a very long one, for the arm where that is more.
 func shortBias(costs [][]virtual.Cost, w *loadgen.Workload, p *prereg.Protocol) float64 {
 	const longRequests = 30_000
-	bias := math.Inf(-1)
-	for _, arm := range costs {
-		bias = max(bias, meanLogKnee(arm, w, p, 400)-meanLogKnee(arm, w.Cycled(max(longRequests, w.Len())), p, 12))
+	over := func(times int) float64 {
+		bias := math.Inf(-1)
+		for _, arm := range costs {
+			bias = max(bias, meanLogKnee(arm, w, p, 400*times)-meanLogKnee(arm, w.Cycled(max(longRequests, w.Len())), p, 12*times))
+		}
+		return bias
+	}
+	const luck = 0.015 // what so few draws can be off by, which must not decide a flag
+	bias := over(1)
+	if judge.ReadsHigh(bias+luck) != judge.ReadsHigh(bias-luck) {
+		bias = over(4)
 	}
 	if math.IsNaN(bias) || math.IsInf(bias, 0) { // at one of the lengths no rate would pass
 		return 1

@@ -20,8 +20,8 @@ const (
 	mostDraws, leastDraws, mostRequestsPlayed = 2000, 400, 600_000
 	// unexplained is the part of that scatter which remains among the chosen.
 	unexplained = 0.45
-	// missedShare is the standard error of their mean, over the scatter of all. The tuning table shows up to 0.16.
-	missedShare = 0.2
+	// missedShare is the most that the standard error of their mean is taken to be, over the scatter of all. At 0.2 intervals cover too rarely.
+	missedShare = 0.3
 )
 
 // played is a schedule's result on the model: the mean of the arms' log knees, and then each later arm's log ratio.
