@@ -17,8 +17,6 @@ const (
 	usualSpread = 0.6
 	// widestProbe is as far, in log rate, as the line can be trusted.
 	widestProbe = 0.2
-	// probeStrain is the most that a probe should move the strain.
-	probeStrain = 0.3
 	// leastGain and mostGain bound what a few points may say.
 	leastGain, mostGain = 0.05, 2
 )
@@ -40,7 +38,7 @@ func (g gainFit) due(pair int) bool { return g.probes < probesBy(pair) }
 // nextApart is where the next probe lies from its reading, as a log: below and above by turns, and
 // about as far as the line is used. A running engine is taken to be noisy until its scatter is known.
 func (g gainFit) nextApart(scatter float64, turns bool) float64 {
-	apart := min(max(min(g.gain*probeStrain, nearRate), 3*scatter), widestProbe)
+	apart := min(max(g.gain*nearFor(g.gain), 3*scatter), widestProbe)
 	if turns && scatter == 0 {
 		apart = widestProbe / 2
 	}

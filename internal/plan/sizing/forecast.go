@@ -128,7 +128,7 @@ func (p *Planner) forecast(c *candidate, scheduleSD float64) (points int, halfWi
 	if len(c.protocol.Arms) != 2 { // there is no one ratio to forecast
 		trials = 1
 	}
-	var halves, variances []float64
+	var halves, scatters []float64
 	for trial := range trials {
 		run := p.play(c, c.protocol, trial, scheduleSD).Run
 		points += len(run.Points)
@@ -137,13 +137,13 @@ func (p *Planner) forecast(c *candidate, scheduleSD float64) (points int, halfWi
 			protocol.Seed += uint64(trial)
 		}
 		if r := judge.Certify(&protocol, nil, run).KneeRatio; r != nil && r.Lo != nil {
-			halves, variances = append(halves, math.Log(*r.Hi/r.Estimate)), append(variances, *r.LogSD**r.LogSD)
+			halves, scatters = append(halves, math.Log(*r.Hi/r.Estimate)), append(scatters, *r.LogSD)
 		}
 	}
 	if len(halves) == 0 || len(c.protocol.Sweep.Ladder) > 0 {
 		return points / trials, nil, nil
 	}
-	return points / trials, new(rougher * *judge.Quantiles(halves).P50), new(rougher * math.Sqrt(*judge.Quantiles(variances).P50))
+	return points / trials, new(rougher * *judge.Quantiles(halves).P50), new(rougher * *judge.Quantiles(scatters).P50)
 }
 
 // detectable is the smallest ratio that a run whose pairs scatter by sd tells from 1, four times in five.

@@ -78,10 +78,11 @@ func PointLine(p rows.Point, arms int) string {
 	}
 	switch p.Observed.Purpose {
 	case rows.PurposeSaturation:
-		line = fmt.Sprintf("%s with %d requests open: %s, top rate %s/s", where, p.Observed.Concurrency, p.Result, figure(p.SaturatedQPS))
+		found := "top rate " + figure(p.SaturatedQPS) + "/s"
 		if judge.IsTrial(p) {
-			line = fmt.Sprintf("%s with %d requests open: %s, a short trial of whether that fills the engine", where, p.Observed.Concurrency, p.Result)
+			found = "a short trial of whether that fills the engine"
 		}
+		line = fmt.Sprintf("%s with %d requests open: %s, %s", where, p.Observed.Concurrency, p.Result, found)
 	case rows.PurposeConfirmation:
 		line += fmt.Sprintf(", on a long point of %d requests", p.Observed.Planned)
 	}

@@ -161,9 +161,10 @@ func (p *passage) says(f Figure) bool {
 // judge looks at one quotation, which could mean any figure that matches.
 func (c *checker) judge(p *passage, line int, text string, matches func(Figure) bool) {
 	var strict, alike, named []Figure
+	ofFirstReading := c.first[p.key()]
 	for _, f := range c.Figures {
 		switch {
-		case !matches(f), f.Later && c.first[p.key()]:
+		case !matches(f), f.Later && ofFirstReading:
 		case f.Subject == "":
 			strict = append(strict, f)
 		case p.find(phrase(f.Subject)) != nil:
