@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/pairsweep/pairsweep/engines"
-	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/plan/sizing"
 	"github.com/pairsweep/pairsweep/internal/retry"
 	"github.com/pairsweep/pairsweep/loadgen"
@@ -152,19 +151,11 @@ func (t timedEngine) Burst(ctx context.Context, w *loadgen.Workload) (time.Durat
 	return time.Since(result.Started), err
 }
 
-func (t timedEngine) Offer(ctx context.Context, w *loadgen.Workload, qps float64) (ttft, lag time.Duration, err error) {
+func (t timedEngine) Offer(ctx context.Context, w *loadgen.Workload, qps float64) ([]rows.Request, error) {
 	plan := t.live.plan(w, "")
 	plan.Schedule, plan.QPS = w.Schedule(0, 0), qps
 	result, err := t.send(ctx, plan)
-	if err != nil {
-		return 0, 0, err
-	}
-	var ttfts, lags []float64
-	for _, r := range result.Requests {
-		ttfts, lags = append(ttfts, *r.TTFTMs), append(lags, max(r.SendLagMs, *cmp.Or(r.ReadLagMs, new(0.0))))
-	}
-	const ms = float64(time.Millisecond)
-	return time.Duration(*judge.Quantiles(ttfts).P95 * ms), time.Duration(*judge.Quantiles(lags).P99 * ms), nil
+	return result.Requests, err
 }
 
 // send sends a plan with fresh prompts, and again if the engine turns requests away.

@@ -17,7 +17,7 @@ const (
 	// typicalSpread is that between typical ones.
 	strainSpread, typicalSpread = 0.45, 0.15
 	// Arms that take turns may share their machine, and one reading says little. Both rates are
-	// measured in their first learningTurns, and again after each refreshTurns.
+	// measured in their first learningTurns, and the saturated one again after each refreshTurns.
 	learningTurns, refreshTurns = 2, 12
 )
 
@@ -83,17 +83,22 @@ func (l *lastingSweep) topMatters(pair, arm int) bool {
 	return reaches(nearTop)(l.overTop(pair, arm)) && slices.ContainsFunc(alike, reaches(1))
 }
 
+// logTops are the rates of an arm's closed loops on its earlier visits.
+func (l *lastingSweep) logTops(arm int) (logs []float64) {
+	for _, earlier := range l.visits[arm] {
+		if earlier.top.known() {
+			logs = append(logs, math.Log(earlier.top.atLeast))
+		}
+	}
+	return logs
+}
+
 // mayBeTop reports whether a visit needs a closed loop, or a deeper one, before a rate can be taken to last.
 func (l *lastingSweep) mayBeTop(arm int, v *visit, logQPS float64) bool {
 	if len(v.closed) > 0 {
 		return logQPS >= math.Log(nearTop*v.top.atLeast)
 	}
-	var logTops []float64
-	for _, earlier := range l.visits[arm] {
-		if earlier.top.known() {
-			logTops = append(logTops, math.Log(earlier.top.atLeast))
-		}
-	}
+	logTops := l.logTops(arm)
 	// A running engine whose knee reads high was quick for a moment, and so was its top rate.
 	return len(logTops) == 0 || !takesTurns(l.protocol) && logQPS >= stat.Mean(logTops, nil)
 }

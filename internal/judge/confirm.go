@@ -113,6 +113,31 @@ func (l *lastingSweep) flaggedAnyway(pair int) bool {
 	return len(earlier) > 1 && ReadsHigh(modelBias(l.protocol, l.progress.typical, earlier)/beyondDoubt)
 }
 
+// longKnee is where long points put a knee, or the rate to try next. told is set if they show it to about 5%.
+//
+// A near failure on a steep curve is read with those that follow, which have other schedules, so that one unlucky
+// draw does not decide. Any other starts a bracket: no pass below it can show that its own rate would last.
+func longKnee(points []*rows.Point, gain float64, steep bool) (logQPS float64, told bool) {
+	const reach, stride = farStrain / 2, 2 * mostBias
+	pass, fail := bracketOf(points)
+	if fail == nil {
+		return math.Log(pass.OfferedQPS), true
+	}
+	var estimates []float64
+	for _, p := range points {
+		if strain, ok := strainOf(p); steep && ok && strain <= reach {
+			estimates = append(estimates, math.Log(p.OfferedQPS)-gain*max(strain, -reach))
+		}
+	}
+	switch {
+	case len(estimates) == len(points):
+		return mean(estimates), true
+	case pass == nil:
+		return math.Log(fail.OfferedQPS) - stride*float64(len(points)), false
+	}
+	return math.Log(pass.OfferedQPS*fail.OfferedQPS) / 2, reaches(pass, math.Log(fail.OfferedQPS)-stride)
+}
+
 // confirm returns the long point that a finished visit needs next, or true if it needs none.
 func (l *lastingSweep) confirm(pair, arm int, v *visit) (next Step, done bool) {
 	sweep := l.protocol.Sweep
@@ -134,20 +159,13 @@ func (l *lastingSweep) confirm(pair, arm int, v *visit) (next Step, done bool) {
 	// And one boot's point must fall short by more than two visits differ anyway.
 	logWanted := stat.Mean(logKnees, nil) - mostBias*(1-1/float64(sweep.Confirm.Repeats)) - math.Sqrt2*scatter
 
-	// A failure is followed by a search at that length, on other schedules, so that one unlucky draw does not decide.
-	var estimates []float64
 	logNext, told := logWanted, false
-	for _, p := range v.long {
-		strain, ok := strainOf(p)
-		if !ok {
-			strain = 1.5 * farStrain
-		}
-		estimates, told = append(estimates, math.Log(p.OfferedQPS)-l.gain.gain*strain), told || ok
-		logNext = stat.Mean(estimates, nil)
+	if len(v.long) > 0 {
+		logNext, told = longKnee(v.long, l.gain.gain, logWanted >= l.steepFrom(arm, v))
 	}
 	result := &l.progress.long[arm]
 	if result.requests = sweep.Confirm.Repeats * l.pointRequests; len(v.long) > 0 {
-		if result.lasts = new(logNext >= logWanted); !*result.lasts && told {
+		if result.lasts = new(logNext >= logWanted-rateSlack); !*result.lasts && told {
 			result.qps = new(math.Exp(logNext))
 		}
 	}

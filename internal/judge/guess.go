@@ -80,10 +80,10 @@ func (l *lastingSweep) aimedAt(pair, arm int) (at reading, ok bool) {
 }
 
 // firstRate is for an arm with no knee yet, whose closed loop has just been run if it can be.
-func (l *lastingSweep) firstRate(pair int, v *visit) float64 {
+func (l *lastingSweep) firstRate(pair, arm int, v *visit) float64 {
 	start, logTop := math.Log(l.protocol.Sweep.StartQPS), math.Log(v.top.atLeast)
 	if at, ok := l.aimedAt(pair, l.before); ok {
-		if top := l.visits[l.before][pair-1].top; top.known() && v.top.known() { // as far below its own top as the other was
+		if top := l.visits[l.before][pair-1].top; top.known() && v.top.known() && !l.depths.unfillable[l.before] && !l.depths.unfillable[arm] { // as far below its own top as the other was
 			return logTop + at.logQPS - math.Log(top.atLeast)
 		}
 		start = at.logQPS

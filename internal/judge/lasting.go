@@ -120,14 +120,12 @@ func (l *lastingSweep) search(pair, arm int, v *visit) (knee, Step) {
 	sweep := l.protocol.Sweep
 	logGuess, guessed := l.guess(pair, arm)
 	beside, _ := l.aimedAt(pair, l.before)
-	hasTop := slices.ContainsFunc(l.visits[arm], func(v *visit) bool { return v.top.known() })
-	// An engine whose top rate could not be measured is not asked again.
-	wantsTop := v.top.depth > 0 && (hasTop || pair == 1 || l.visits[arm][pair-2].top.depth > 0)
-	room := l.sloHasRoom(pair, arm)
+	wantsTop, room := v.top.depth > 0, l.sloHasRoom(pair, arm)
 	if wantsTop && len(v.open) == 0 && (room || v.top.atLeast == 0 && (!guessed || len(v.closed) > 0 || l.topMatters(pair, arm))) {
 		return l.saturate(v)
 	}
 	s := sloSearch{sweep: sweep, gain: l.gain.gain, logCap: math.Inf(1), beside: beside.strain, noise: l.noise(pair), guessed: guessed}
+	s.steepFrom, s.bracket = l.steepFrom(arm, v), bracketingFor(sweep.Step, l.scatter(pair))
 	if v.top.qps != nil {
 		s.logCap = math.Log(*v.top.qps)
 	}
@@ -136,13 +134,13 @@ func (l *lastingSweep) search(pair, arm int, v *visit) (knee, Step) {
 	case len(v.open) > 0:
 		found = s.read(v.open)
 	case !guessed:
-		found.logQPS = s.within(l.firstRate(pair, v))
+		found.logQPS = s.within(l.firstRate(pair, arm, v))
 	case room && s.logCap <= math.Log(sweep.MaxQPS):
 		found = sloKnee{state: rows.KneeFound, logQPS: math.Inf(1)}
 	case v.top.qps != nil && l.progress.knees[arm][pair-2].limitedBy == rows.LimitedBySaturation:
 		found.logQPS = s.within(s.logCap)
 	case l.visits[arm][pair-2].line == nil: // a knee that has to be bracketed is rounded, and a seeded shift makes that noise
-		found.logQPS = s.within(logGuess + (draw(l.protocol, 2, len(l.visits)*pair+arm)-0.5)*math.Log1p(sweep.Step))
+		found.logQPS = s.within(logGuess + (draw(l.protocol, 2, len(l.visits)*pair+arm)-0.5)*s.bracket.width)
 	default:
 		found.logQPS = s.within(logGuess)
 	}
@@ -153,7 +151,7 @@ func (l *lastingSweep) search(pair, arm int, v *visit) (knee, Step) {
 	}
 	k := knee{state: found.state, saturatedQPS: v.top.qps, rounding: found.rounding, fromLine: found.line != nil}
 	v.line = found.line
-	k.unsaturated = v.top == topRate{} && !slices.ContainsFunc(l.visits[arm], func(v *visit) bool { return v.top.qps != nil })
+	k.unsaturated = !wantsTop && v.top.qps == nil && found.logQPS > slices.Max(append(l.logTops(arm), math.Log(v.top.atLeast)))
 	if k.pass, k.fail = bracketOf(v.open); k.state == rows.KneeFound {
 		v.place(&k, found.logQPS)
 	}

@@ -72,21 +72,47 @@ type depths struct {
 	timeoutMs float64
 	// deepest is the largest depth that any arm has needed. All use it, so that all are equally full.
 	deepest int
-	// refused is, for each arm, the smallest depth at which its requests failed.
+	// refused is, for each arm, the smallest depth at which it crashed, or its requests failed twice running.
 	refused []int
 	// filled is, for each arm, a depth that has kept it full. It is not judged again, which would only ever raise it.
 	filled []int
 	// served is, for each arm, the largest depth that it has been seen to take.
 	served []int
+	// unfillable is set for an arm that has never been full, and can be given no deeper loop. It is not asked again.
+	unfillable []bool
 }
 
 func newDepths(p *prereg.Protocol) *depths {
 	arms := len(p.Arms)
-	return &depths{timeoutMs: p.Sweep.Timeout.Seconds() * 1000, refused: slices.Repeat([]int{math.MaxInt}, arms), filled: make([]int, arms), served: make([]int, arms)}
+	return &depths{
+		timeoutMs: p.Sweep.Timeout.Seconds() * 1000, refused: slices.Repeat([]int{math.MaxInt}, arms),
+		filled: make([]int, arms), served: make([]int, arms), unfillable: make([]bool, arms),
+	}
 }
 
 // patienceMs is the latency that a closed loop may reach with its requests still safe from the time-out.
 func (d *depths) patienceMs() float64 { return 0.75 * d.timeoutMs }
+
+// meanLatencyMs is that of a closed loop, by Little's law.
+func meanLatencyMs(p *rows.Point) float64 {
+	return 1000 * float64(p.Observed.Concurrency) / *p.SaturatedQPS
+}
+
+// deeper returns the depth to try after a loop that did not fill the engine. It is the same if no deeper one is safe from the time-out.
+func (d *depths) deeper(p *rows.Point, probe rows.Probe) int {
+	depth := p.Observed.Concurrency
+	if p.E2EMs.P99 == nil {
+		return min(2*depth, mostDepth)
+	}
+	// Twice the depth doubles what the load has added to a request's time.
+	switch growth := max(2-probe.IdleRequestMs/meanLatencyMs(p), 1); {
+	case *p.E2EMs.P50 < 3*probe.IdleRequestMs && 4**p.E2EMs.P99 <= d.patienceMs(): // one that is hardly slowed yet has far to go
+		return min(4*depth, mostDepth)
+	case growth**p.E2EMs.P99 <= d.timeoutMs:
+		return min(2*depth, mostDepth)
+	}
+	return depth
+}
 
 // fills reports whether a point kept the engine full, and not merely busy.
 //
@@ -98,8 +124,7 @@ func fills(p *rows.Point, probe rows.Probe) bool {
 		return false
 	}
 	first, whole := *p.TTFTMs.P50, *p.E2EMs.P50
-	meanMs := 1000 * float64(p.Observed.Concurrency) / *p.SaturatedQPS // by Little's law
-	return meanMs >= 25*probe.IdleRequestMs || first >= whole/4 && first >= 3*probe.IdleTTFTMs
+	return meanLatencyMs(p) >= 25*probe.IdleRequestMs || first >= whole/4 && first >= 3*probe.IdleTTFTMs
 }
 
 // topRate is where a boot's search for its saturated rate stands.
@@ -128,47 +153,47 @@ func (d *depths) firstDepth(boot rows.Boot) int {
 }
 
 // follow reads a boot's saturation points, none of which is void.
-func (d *depths) follow(arm int, boot rows.Boot, points []*rows.Point) topRate {
-	probe, slots, depth := boot.Probe, boot.Serveline.Slots, max(d.deepest, d.served[arm])
+//
+// Only a loop that filled the engine gives its top rate. One that cannot be deepened, for the time-out
+// or because requests fail, may have left the engine almost idle, and its rate is only a bound.
+func (d *depths) follow(arm int, boot rows.Boot, points []*rows.Point) (top topRate) {
+	if d.unfillable[arm] {
+		return top
+	}
+	slots, depth := boot.Serveline.Slots, max(d.deepest, d.served[arm])
 	doubtful := depth == 0
 	if slots != nil || depth == 0 {
 		depth = max(depth, d.firstDepth(boot))
 	}
-	var last *float64
-	lastDepth := 0
+	measured, failed := leastDepth-1, 0 // the depths of the last loops that gave a rate, and that failed
 	for _, p := range points {
-		depth = p.Observed.Concurrency
-		if p.Result != rows.Pass {
-			d.refused[arm], doubtful = min(d.refused[arm], depth), false
+		if depth = p.Observed.Concurrency; p.Result != rows.Pass {
+			if depth == failed || crashed(p.Observed) {
+				d.refused[arm], doubtful = min(d.refused[arm], depth), false
+			}
+			failed = depth
 			continue
 		}
-		full := depth == d.filled[arm] || fills(p, probe) || p.E2EMs.P99 != nil && 2**p.E2EMs.P99 > d.patienceMs()
-		if d.served[arm] = max(d.served[arm], depth); p.Rung != trialRung {
-			last, lastDepth, doubtful = p.SaturatedQPS, depth, false
-		} else if full {
-			doubtful = false
+		d.served[arm] = max(d.served[arm], depth)
+		full := depth == d.filled[arm] || fills(p, boot.Probe)
+		if p.Rung != trialRung {
+			top.atLeast, measured = *p.SaturatedQPS, depth
+			if full {
+				d.deepest, d.filled[arm], top.qps = max(d.deepest, depth), depth, p.SaturatedQPS
+				return top
+			}
+		} else if !full && d.deeper(p, boot.Probe) > depth {
+			depth = d.deeper(p, boot.Probe)
 			continue
 		}
-		if full {
-			d.deepest, d.filled[arm] = max(d.deepest, depth), depth
-			return topRate{qps: last, atLeast: *last}
-		}
-		if depth >= mostDepth {
-			return topRate{}
-		}
-		// One that is hardly slowed yet has far to go.
-		if depth *= 2; p.E2EMs.P99 != nil && *p.E2EMs.P50 < 3*probe.IdleRequestMs && 4**p.E2EMs.P99 <= d.patienceMs() {
-			depth = min(2*depth, mostDepth)
+		if doubtful = false; !full {
+			depth = d.deeper(p, boot.Probe)
 		}
 	}
-	switch depth = min(depth, d.refused[arm]/2); {
-	case last != nil && depth <= lastDepth: // it takes no more than this, so this is its top rate
-		d.deepest = max(d.deepest, lastDepth)
-		return topRate{qps: last, atLeast: *last}
-	case depth < leastDepth:
-		return topRate{}
-	case last != nil:
-		return topRate{depth: depth, atLeast: *last}
+	if depth = min(depth, d.refused[arm]/2); depth <= measured {
+		d.unfillable[arm] = d.filled[arm] == 0
+		return top
 	}
-	return topRate{depth: depth, doubtful: doubtful && depth < UsualDepth && (slots == nil || depth <= *slots)}
+	top.depth, top.doubtful = depth, doubtful && depth < UsualDepth && (slots == nil || depth <= *slots)
+	return top
 }

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"math"
+	"slices"
 
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
@@ -80,6 +81,9 @@ type sloSearch struct {
 	noise float64
 	// guessed is set when earlier knees placed the first point, so that it cannot be far off.
 	guessed bool
+	// steepFrom is the log rate under which no knee is read from strain, and bracket says how one is found there.
+	steepFrom float64
+	bracket   bracketing
 }
 
 // line is where a knee was read from: the centre of a visit's readings, and the last of them.
@@ -93,16 +97,17 @@ type sloKnee struct {
 	line             *line
 }
 
-func reaches(p *rows.Point, logQPS float64) bool {
-	const slack = 1e-6 // a rate goes through exp and log
-	return math.Log(p.OfferedQPS) >= logQPS-slack
-}
+// rateSlack allows for a rate's way through exp and log.
+const rateSlack = 1e-6
+
+func reaches(p *rows.Point, logQPS float64) bool { return math.Log(p.OfferedQPS) >= logQPS-rateSlack }
 
 // read looks at one or more points.
 func (s sloSearch) read(points []*rows.Point) sloKnee {
 	pass, fail := bracketOf(points)
 	logMin, logMax := math.Log(s.sweep.MinQPS), math.Log(s.sweep.MaxQPS)
 	at := s.near(points, pass != nil && fail != nil)
+	flat := at != nil && at.centre.logKnee(s.gain) < s.steepFrom || slices.ContainsFunc(points, func(p *rows.Point) bool { return !reaches(p, s.steepFrom) })
 	// Failures and crashes set a limit that no latency shows.
 	wall := math.Inf(1)
 	for _, p := range points {
@@ -115,13 +120,15 @@ func (s sloSearch) read(points []*rows.Point) sloKnee {
 		return sloKnee{state: rows.KneeFound, logQPS: math.Inf(1)}
 	case fail == nil && reaches(pass, logMax):
 		return sloKnee{state: rows.KneeAtLeast}
-	case pass == nil && math.Log(fail.OfferedQPS) <= min(logMin, s.logCap)+1e-6:
+	case pass == nil && math.Log(fail.OfferedQPS) <= min(logMin, s.logCap)+rateSlack:
 		return sloKnee{state: rows.KneeBelow}
-	case at != nil && at.centre.logKnee(s.gain) < wall:
+	case !flat && at != nil && at.centre.logKnee(s.gain) < wall:
 		return sloKnee{state: rows.KneeFound, logQPS: at.centre.logKnee(s.gain), line: at}
-	case pass != nil && fail != nil && fail.OfferedQPS <= pass.OfferedQPS*(1+s.sweep.Step):
+	case pass != nil && fail != nil && reaches(pass, math.Log(fail.OfferedQPS)-s.bracket.width):
 		width := math.Log(fail.OfferedQPS / pass.OfferedQPS)
 		return sloKnee{state: rows.KneeFound, logQPS: math.Log(pass.OfferedQPS) + width/2, rounding: width * width / 12}
+	case flat:
+		return sloKnee{state: rows.KneeUnfinished, logQPS: s.within(s.bracket.next(pass, fail, len(points)))}
 	}
 	return sloKnee{state: rows.KneeUnfinished, logQPS: s.within(s.aim(pass, fail, len(points)))}
 }

@@ -39,7 +39,7 @@ func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 
 // roughTimeAt is the time of one arm, whose knee is at this rate, from the points that the searches take in simulation.
 func roughTimeAt(p *prereg.Protocol, requests int, qps float64, overhead time.Duration) runTime {
-	const pointsOnRungs, pointsByStrain, pointsToLearn = 3.7, 1.3, 2
+	const pointsOnRungs, pointsByStrain, pointsToBracket, pointsToLearn = 3.7, 1.3, 4, 2
 	point := seconds(float64(requests) / qps)
 	t := runTime{eachPair: overhead}
 	switch confirm := p.Sweep.Confirm; {
@@ -50,7 +50,11 @@ func roughTimeAt(p *prereg.Protocol, requests int, qps float64, overhead time.Du
 	case confirm == nil:
 		t.eachPair += time.Duration(pointsOnRungs * float64(point))
 	default:
-		t.fixed, t.eachPair = time.Duration(confirm.Repeats+pointsToLearn)*point, overhead+time.Duration(pointsByStrain*float64(point))
+		points := pointsByStrain
+		if judge.AlwaysBracketed(p.SLO) {
+			points = pointsToBracket
+		}
+		t.fixed, t.eachPair = time.Duration(confirm.Repeats+pointsToLearn)*point, overhead+time.Duration(points*float64(point))
 	}
 	return t
 }
@@ -116,7 +120,7 @@ func (p *Planner) playedTime(c *candidate) (t runTime) {
 // stretch is how many times longer than the model's the points will take.
 func (p *Planner) stretch() (times float64) {
 	for _, arm := range p.arms() {
-		times = max(times, 1+arm.longerBy)
+		times = max(times, 1+arm.longerBy, math.Exp(arm.paceDrop))
 	}
 	return times
 }

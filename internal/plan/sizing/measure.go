@@ -1,6 +1,7 @@
 package sizing
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -9,8 +10,10 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/loadgen"
 	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
 )
 
 const (
@@ -28,8 +31,8 @@ type Engine interface {
 	Warm(ctx context.Context, w *loadgen.Workload) error
 	// Burst sends a workload with BurstDepth requests open, and returns how long that took.
 	Burst(ctx context.Context, w *loadgen.Workload) (time.Duration, error)
-	// Offer sends a workload at a rate, always on one schedule. It returns the p95 of its TTFT, and the p99 of how late the client sent or read.
-	Offer(ctx context.Context, w *loadgen.Workload, qps float64) (ttft, lag time.Duration, err error)
+	// Offer sends a workload at a rate, always on one schedule. It returns the requests, all of which were answered.
+	Offer(ctx context.Context, w *loadgen.Workload, qps float64) ([]rows.Request, error)
 }
 
 func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
@@ -78,12 +81,15 @@ func (p *Planner) Measure(ctx context.Context, arm int, e Engine, profile *Profi
 	if c.logKnees[arm] == math.Inf(-1) {
 		return nil // the plan says why
 	}
+	if err := p.timePace(ctx, e, c, arm, profile); err != nil {
+		return err
+	}
 	if len(p.Protocol.Arms) == 1 {
 		at := ""
 		if c.promptScale != 1 {
 			at = fmt.Sprintf(" at 1/%.3g of the trace's lengths", 1/c.promptScale)
 		}
-		p.Say(fmt.Sprintf("Provisional: %s may sustain about %g requests/s%s. That comes from a model, and the run will measure it.", p.Protocol.Arms[arm].Name, rounded(math.Exp(c.logKnees[arm]), 2), at))
+		p.Say(fmt.Sprintf("Provisional: %s may sustain about %g requests/s%s. That comes from a model, and the run will measure it.", p.Protocol.Arms[arm].Name, rounded(math.Exp(p.pacedKnees(c)[arm]), 2), at))
 	}
 	if first, own := p.Protocol.Arms[0], p.Protocol.Arms[arm]; arm > 0 && first.Booted() && own.Booted() && own.Engine == first.Engine && own.Model == first.Model {
 		// One engine and model are as steady in one boot as in another, and timing that takes up to a tenth of the budget.
@@ -225,11 +231,15 @@ func (p *Planner) timeSteadiness(ctx context.Context, e Engine, c *candidate, ar
 	var lags []float64
 	logs = nil
 	for range points {
-		ttft, lag, err := e.Offer(ctx, w.Cycled(n), 0.9*qps)
+		requests, err := e.Offer(ctx, w.Cycled(n), 0.9*qps)
 		if err != nil {
 			return err
 		}
-		logs, lags = append(logs, math.Log(max(ms(ttft), 1e-3))), append(lags, ms(lag))
+		var ttfts, late []float64
+		for _, r := range requests {
+			ttfts, late = append(ttfts, *r.TTFTMs), append(late, max(r.SendLagMs, *cmp.Or(r.ReadLagMs, new(0.0))))
+		}
+		logs, lags = append(logs, math.Log(max(*judge.Quantiles(ttfts).P95, 1e-3))), append(lags, *judge.Quantiles(late).P99)
 	}
 	slices.Sort(lags)
 	// An engine that batches makes a first token wait for its whole step, which a queue does not know.

@@ -199,6 +199,10 @@ func (p *Planner) warnings(c *candidate, plan *Plan) (list []string) {
 	if p.Doc.States("slo.ttft") && c.protocol.SLO.TTFT < ttftLimit(c, arms)/3 {
 		warn("An SLO of %s is tight for these prompts: the knee may measure the longest of them, and not the load.", c.protocol.SLO.TTFT)
 	}
+	if p.pacedBelowModel() {
+		warn("Answers become too slow for the SLO before first tokens do, from about %g requests/s. The pilot has no model of that, so the run may take longer and its interval be wider than it says.",
+			rounded(math.Exp(slices.Min(p.pacedKnees(c))), 2))
+	}
 	if _, lag := p.unsteadiest(); lag > ms(sweep.MaxSendLag)/2 {
 		warn("This machine sent or read %.0f ms late (p99), and a point is void above %s. Close what else is running, run pairsweep from another machine, or raise sweep.max_send_lag.", lag, sweep.MaxSendLag)
 	}

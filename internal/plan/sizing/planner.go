@@ -120,6 +120,9 @@ func (p *Planner) searches() bool { return p.Protocol.Sweep.Confirm != nil }
 // choosesSchedules reports whether the pilot registers typical schedules, and with them its model's bias.
 func (p *Planner) choosesSchedules(c *candidate) bool {
 	arrivals := p.Protocol.Workload.Arrivals
+	if p.pacedBelowModel() || p.Protocol.SLO.Stall > 0 { // what is typical for the queue need not be so for these limits
+		return false
+	}
 	return p.searches() && c.work.Len() >= judge.FewestModelledRequests && !p.Doc.States("sweep.typical") && (arrivals == "poisson" || arrivals == "gamma")
 }
 
@@ -294,7 +297,7 @@ func (p *Planner) size(c *candidate, d design, timeOf func(*candidate) runTime) 
 		if math.IsInf(slices.Min(c.logKnees), 0) { // shorter prompts may meet the author's SLO
 			return false, nil
 		}
-		if err := p.set(c, append(p.rates(c.logKnees), p.longPoints(c, d)...)...); err != nil {
+		if err := p.set(c, append(p.rates(p.pacedKnees(c)), p.longPoints(c, d)...)...); err != nil {
 			return false, err
 		}
 	}

@@ -26,6 +26,8 @@ type Profile struct {
 	slowerBy float64
 	// longerBy is the share by which points will take longer than the model's, because its knee is lower.
 	longerBy float64
+	// paceDrop is how far below the model's knee, as a log, its answers become too slow for the SLO.
+	paceDrop float64
 	// scatter is the standard deviation of its log speed from one short stretch to the next.
 	scatter float64
 	// lagMs is the p99 of how late this machine sent or read, near the knee.

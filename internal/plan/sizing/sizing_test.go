@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/pairsweep/pairsweep/internal/plan/sizing"
 	"github.com/pairsweep/pairsweep/loadgen"
 	"github.com/pairsweep/pairsweep/prereg"
+	"github.com/pairsweep/pairsweep/rows"
 	"github.com/pairsweep/pairsweep/test/rig"
 )
 
@@ -46,9 +48,10 @@ func (e linear) Burst(_ context.Context, w *loadgen.Workload) (time.Duration, er
 	return e.take(float64(w.Len()) * (e.fixedMs + (1+e.slowerFull)*prompt/10 + answer/2)), nil
 }
 
-func (e linear) Offer(_ context.Context, w *loadgen.Workload, qps float64) (ttft, lag time.Duration, err error) {
+// Each request a second adds a millisecond to every token.
+func (e linear) Offer(_ context.Context, w *loadgen.Workload, qps float64) ([]rows.Request, error) {
 	e.take(1000 * float64(w.Len()) / qps)
-	return 100 * time.Millisecond, 0, nil
+	return slices.Repeat([]rows.Request{{TTFTMs: new(100.0), EndMs: 100 + 10 + qps, OutputTokens: new(2)}}, w.Len()), nil
 }
 
 // pilot sizes a protocol for two such engines with these caches.
@@ -104,6 +107,26 @@ func TestAShrunkenRunKeepsItsHitRateAndSaysWhatItLost(t *testing.T) {
 	}
 	if *plan.Predicted <= 1 || len(p.Sweep.Typical.Schedules) != p.Sweep.Pairs {
 		t.Errorf("predicted %.3f on %v", *plan.Predicted, p.Sweep.Typical)
+	}
+}
+
+func TestALimitOnTPOTLowersTheStartAndLengthensTheRun(t *testing.T) {
+	t.Parallel()
+	size := func(tpot string) (*sizing.Plan, prereg.Sweep, bool) {
+		const work = `workload: {trace: "builtin:synthetic", requests: 150, repeats: 1, block_tokens: 8}`
+		plan, p, err := pilot(t, work+fewPairs+"\nslo: {ttft: 1s, tpot: "+tpot+"}", time.Hour, [2]sizing.Cache{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return plan, p.Sweep, strings.Contains(strings.Join(plan.Warnings, ""), "Answers become too slow")
+	}
+	slack, slackSweep, warned := size("1s")
+	if warned || slackSweep.Typical == nil {
+		t.Errorf("with room to spare: %v on %v", slack.Warnings, slackSweep.Typical)
+	}
+	tight, sweep, warned := size("30ms") // which holds up to 20 requests a second
+	if !warned || sweep.Typical != nil || math.Abs(math.Log(sweep.StartQPS/20)) > 0.26 || tight.Expected < 2*slack.Expected {
+		t.Errorf("it starts at %g on %v, and takes %s against %s: %v", sweep.StartQPS, sweep.Typical, tight.Expected, slack.Expected, tight.Warnings)
 	}
 }
 

@@ -26,6 +26,8 @@ func why(p rows.Point) string {
 	switch {
 	case p.Void != nil:
 		reasons = append(reasons, *p.Void)
+	case judge.IsTrial(p):
+		reasons = append(reasons, "a short trial of whether that fills the engine")
 	case p.Result == rows.Pass || p.Run != nil || p.Observed.Purpose == rows.PurposeSaturation:
 	case !p.SLOMet && p.Misses > 0:
 		reasons = append(reasons, fmt.Sprintf("%d of %d missed the SLO", p.Misses, p.Scored))
@@ -78,11 +80,9 @@ func PointLine(p rows.Point, arms int) string {
 	}
 	switch p.Observed.Purpose {
 	case rows.PurposeSaturation:
-		found := "top rate " + figure(p.SaturatedQPS) + "/s"
-		if judge.IsTrial(p) {
-			found = "a short trial of whether that fills the engine"
+		if line = fmt.Sprintf("%s with %d requests open: %s", where, p.Observed.Concurrency, p.Result); !judge.IsTrial(p) {
+			line += ", top rate " + figure(p.SaturatedQPS) + "/s"
 		}
-		line = fmt.Sprintf("%s with %d requests open: %s, %s", where, p.Observed.Concurrency, p.Result, found)
 	case rows.PurposeConfirmation:
 		line += fmt.Sprintf(", on a long point of %d requests", p.Observed.Planned)
 	}

@@ -110,7 +110,7 @@ func (b *bench) methods(ctx context.Context, settings []setting) error {
 	fmt.Fprintf(b.out, "\nMethod 1 / method 2 in the same time, %d sweeps each. A refusal counts as a miss. A knee's error is against a point of 30,000 requests.\n\n", b.sweeps)
 	fmt.Fprintln(b.out, "| True ratio | Setting | Boot noise | Pairs | Time | Covered | Read as different | Half-width | Bias | Flagged short | Error of other knees |")
 	fmt.Fprintln(b.out, "|---|---|---|---|---|---|---|---|---|---|---|")
-	var logShares []float64
+	var logShares, logKnownShares []float64
 	for row, s := range settings {
 		if !b.only.MatchString(s.name) {
 			continue
@@ -142,12 +142,14 @@ func (b *bench) methods(ctx context.Context, settings []setting) error {
 		b.want(ratio != 0 || two.differentShare() <= mostDifferent, row, "equal arms read as different in %.4f of sweeps", two.differentShare())
 		b.wantLasting(two.tally, row)
 		if s.boot == 0.01 { // where three pairs overran the time, the width is charged for that
-			logShares = append(logShares, math.Log(two.halfWidth()/one.halfWidth()*math.Sqrt(max(float64(two.time)/float64(one.time), 1))))
+			against := one.halfWidth() / math.Sqrt(max(float64(two.time)/float64(one.time), 1))
+			logShares, logKnownShares = append(logShares, math.Log(two.halfWidth()/against)), append(logKnownShares, math.Log(two.knownHalfWidth()/against))
 		}
 	}
 	if len(logShares) > 0 {
 		share := math.Exp(stat.Mean(logShares, nil))
 		fmt.Fprintf(b.out, "\nOver the %d settings with 1%% boot noise, method 2's half-width is %.2f of method 1's, as a geometric mean.\n", len(logShares), share)
+		fmt.Fprintf(b.out, "An interval that knew the true error of method 2's estimates would have %.2f.\n", math.Exp(stat.Mean(logKnownShares, nil)))
 		b.want(share <= mostWidthOfMethod1, -1, "the half-width is %.2f of method 1's", share)
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/pairsweep/pairsweep/internal/judge"
 	"github.com/pairsweep/pairsweep/internal/plan/sim"
 	"github.com/pairsweep/pairsweep/internal/plan/sizing"
 	"github.com/pairsweep/pairsweep/internal/plan/virtual"
@@ -53,12 +52,11 @@ func (e pilotedEngine) Warm(_ context.Context, w *loadgen.Workload) error {
 }
 
 // play serves a workload on a schedule, or in a closed loop if there is none.
-func (e pilotedEngine) play(w *loadgen.Workload, schedule loadgen.Schedule, qps float64) (ttfts []float64, took time.Duration) {
+func (e pilotedEngine) play(w *loadgen.Workload, schedule loadgen.Schedule, qps float64) (requests []rows.Request, took time.Duration) {
 	requests, depth := make([]rows.Request, w.Len()), sizing.BurstDepth
-	ttfts = make([]float64, w.Len())
 	for i := range requests {
 		requests[i] = w.Planned(i, true)
-		if requests[i].TTFTMs = &ttfts[i]; schedule != nil {
+		if requests[i].TTFTMs = new(0.0); schedule != nil {
 			requests[i].PlannedMs, depth = 1000*schedule[i]/qps, 0
 		}
 	}
@@ -67,7 +65,7 @@ func (e pilotedEngine) play(w *loadgen.Workload, schedule loadgen.Schedule, qps 
 		took = max(took, seconds((r.PlannedMs+r.EndMs)/1000))
 	}
 	*e.spent += took
-	return ttfts, took
+	return requests, took
 }
 
 func (e pilotedEngine) Burst(_ context.Context, w *loadgen.Workload) (time.Duration, error) {
@@ -75,9 +73,9 @@ func (e pilotedEngine) Burst(_ context.Context, w *loadgen.Workload) (time.Durat
 	return took, nil
 }
 
-func (e pilotedEngine) Offer(_ context.Context, w *loadgen.Workload, qps float64) (ttft, lag time.Duration, err error) {
-	ttfts, _ := e.play(w, w.RoughSchedule(0, 0), qps)
-	return seconds(*judge.Quantiles(ttfts).P95 / 1000), 0, nil
+func (e pilotedEngine) Offer(_ context.Context, w *loadgen.Workload, qps float64) ([]rows.Request, error) {
+	requests, _ := e.play(w, w.RoughSchedule(0, 0), qps)
+	return requests, nil
 }
 
 // piloted is a protocol that the pilot has sized.

@@ -29,6 +29,9 @@ type system struct {
 	prefill, decode, batchCost float64
 	outputs                    int
 	ttft                       time.Duration
+	// tpot adds a limit to the SLO, and seqs is the most requests that B runs at once, if not 256.
+	tpot time.Duration
+	seqs int
 }
 
 // noise is how an engine's speed varies. Each figure is a share of the speed.
@@ -71,6 +74,9 @@ func coverageSettings() []setting {
 	short := func(ttft time.Duration) system {
 		return system{speed: 1.04, mooncake: true, requests: 100, blockTokens: 16, prefill: 32_000, decode: 1000, ttft: ttft}
 	}
+	paced := func(speed float64, seqs int) system {
+		return system{speed: speed, mooncake: true, blockTokens: 16, prefill: 200_000, ttft: 500 * time.Millisecond, tpot: 10 * time.Millisecond, seqs: seqs}
+	}
 	return []setting{
 		{name: "plain", system: equal, pairs: 6},
 		{name: "plain", system: equal, noise: noise{boot: 0.01}, pairs: 4},
@@ -107,6 +113,9 @@ func coverageSettings() []setting {
 		{name: "Mooncake, bound by decoding", system: system{speed: 1.04, mooncake: true, requests: 300, blockTokens: 16, prefill: 200_000, decode: 100, batchCost: 0.2, outputs: 64, ttft: time.Second}, noise: onePercent, pairs: 10},
 		{name: "Mooncake, by URL, point noise of 8%", system: system{speed: 1, mooncake: true, requests: 300, blockTokens: 16}, noise: noise{point: 0.08}, pairs: 6, byURL: true},
 		{name: "Mooncake, cache off against on, by URL, point noise of 4%", system: mooncake, noise: noise{point: 0.04}, pairs: 6, byURL: true},
+		{name: "Mooncake, bound by TPOT", system: paced(1.1, 0), noise: noise{boot: 0.005, point: 0.01}, pairs: 6},
+		{name: "Mooncake, bound by TPOT, against a batch of 16", system: paced(1, 16), noise: noise{boot: 0.005}, pairs: 6},
+		{name: "Mooncake, an SLO near the unloaded TTFT", system: system{speed: 1.1, mooncake: true, blockTokens: 16, ttft: 140 * time.Millisecond}, noise: noise{boot: 0.005}, pairs: 6},
 	}
 }
 

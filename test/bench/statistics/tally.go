@@ -22,7 +22,8 @@ type tally struct {
 	scaled int
 	// halfWidths and errors are logs, of the sweeps with an interval.
 	halfWidths            []float64
-	errors, engineSeconds float64
+	errors, squaredErrors float64
+	engineSeconds         float64
 }
 
 // measure tallies sweeps against a true log ratio, and the arms' true log knees.
@@ -57,6 +58,7 @@ func (t *tally) add(c rows.Certificate, ratio float64, knees [2]float64) {
 		t.different++
 	}
 	t.halfWidths, t.errors = append(t.halfWidths, (hi-lo)/2), t.errors+math.Log(r.Estimate)-ratio
+	t.squaredErrors += math.Pow(math.Log(r.Estimate)-ratio, 2)
 	if flagged(c, "scale_changes_reuse") {
 		t.scaled++
 	}
@@ -84,6 +86,9 @@ func (t tally) halfWidth() (mean float64) {
 	}
 	return mean
 }
+
+// knownHalfWidth is that of an interval which knew how far the estimates err, and had no need to judge that from its pairs.
+func (t tally) knownHalfWidth() float64 { return 1.96 * math.Sqrt(t.ofIntervals(t.squaredErrors)) }
 
 func (t tally) medianHalfWidth() float64 {
 	if len(t.halfWidths) == 0 {

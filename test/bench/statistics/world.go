@@ -65,14 +65,14 @@ func newWorld(ctx context.Context, s system, mooncake string) (*world, error) {
 	}
 	a.PrefillTPS, a.DecodeTPS, a.BatchCost = cmp.Or(s.prefill, a.PrefillTPS), cmp.Or(s.decode, a.DecodeTPS), cmp.Or(s.batchCost, a.BatchCost)
 	b := a
-	a.PrefixCache, b.PrefixCache, b.SpeedFactor = false, s.cache, s.speed
+	a.PrefixCache, b.PrefixCache, b.SpeedFactor, b.MaxSeqs = false, s.cache, s.speed, cmp.Or(s.seqs, a.MaxSeqs)
 	p.Arms = []prereg.Arm{{Name: "a"}, {Name: "b"}}
 	world, err := worldOf(ctx, p, []sim.Config{a, b})
 	if err != nil {
 		return nil, err
 	}
 	slo := &world.rig.Protocol.SLO
-	if slo.TTFT = cmp.Or(s.ttft, usualTTFT(world.rig.Workload, a, s.mooncake)); s.loose {
+	if slo.TTFT, slo.TPOT = cmp.Or(s.ttft, usualTTFT(world.rig.Workload, a, s.mooncake)), s.tpot; s.loose {
 		slo.TTFT *= 10
 	}
 	return world, nil
@@ -174,9 +174,13 @@ func (w *world) protocol(s setting, method string, pairs int, seed uint64) (*pre
 	if s.byURL {
 		where = `url: "http://engine"`
 	}
+	limits := fmt.Sprint("ttft: ", p.SLO.TTFT)
+	if p.SLO.TPOT > 0 {
+		limits += fmt.Sprint(", tpot: ", p.SLO.TPOT)
+	}
 	return prereg.Parse("bench.yaml", fmt.Appendf(nil, `{schema: pairsweep/1, method: %s, name: bench, seed: %d, workload: %s,
-arms: [{name: a, %s}, {name: b, %[4]s}], slo: {ttft: %s}, sweep: {pairs: %d, step: %g}}`,
-		method, seed, statedWorkload(p.Workload), where, p.SLO.TTFT, pairs, cmp.Or(s.step, p.Sweep.Step)))
+arms: [{name: a, %s}, {name: b, %[4]s}], slo: {%s}, sweep: {pairs: %d, step: %g}}`,
+		method, seed, statedWorkload(p.Workload), where, limits, pairs, cmp.Or(s.step, p.Sweep.Step)))
 }
 
 func statedWorkload(w prereg.Workload) string {
