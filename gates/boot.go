@@ -195,7 +195,7 @@ func (h *Host) AfterStop(ctx context.Context, e Engine, stopErr error) []rows.Ga
 	await(ctx, limits.GPU.ReleaseTimeout, func() bool {
 		parts := []rows.Gate{pass("gone", "the engine was removed")}
 		if e.Port != 0 {
-			parts = append(parts, portGate("gone", e.Port))
+			parts = append(parts, h.portGate("gone", e.Port))
 		}
 		if h.hasCard() {
 			parts = append(parts, onEach(h.givenCards(), (*gpu).releasedGate))

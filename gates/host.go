@@ -125,6 +125,9 @@ func (h *Host) BeforeBoot(ctx context.Context, booted bool, progress func(string
 	check := func() []rows.Gate {
 		return slices.Concat(h.cardGates(), []rows.Gate{h.disk(h.diskFloorGiB()), h.ports()}, h.upsGates(ctx))
 	}
+	if booted {
+		h.awaitPorts(ctx, progress)
+	}
 	if !h.hasCard() {
 		return check()
 	}

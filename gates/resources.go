@@ -1,12 +1,8 @@
 package gates
 
 import (
-	"errors"
 	"fmt"
-	"net"
-	"os"
 	"path/filepath"
-	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -66,34 +62,6 @@ func (h *Host) disk(floorGiB float64) rows.Gate {
 		mend += ", or lower gates.disk_free_gib"
 	}
 	return fail("disk", reading, mend)
-}
-
-// portGate binds the port for a moment, which asks what the engine will ask
-// and sends nothing to whoever holds it.
-func portGate(id string, port int) rows.Gate {
-	l, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
-	switch {
-	case errors.Is(err, syscall.EADDRINUSE):
-		return fail(id, fmt.Sprintf("port %d is in use", port),
-			fmt.Sprintf("stop what `sudo lsof -i :%d` shows, or remove the arm's port so that a free one is picked", port))
-	case errors.Is(err, os.ErrPermission):
-		return fail(id, fmt.Sprintf("this user may not listen on port %d", port), "give the arm a port from 1024 up, such as `port: 8000`")
-	case err != nil:
-		return unavailable(id, fmt.Sprintf("port %d cannot be tried: %v", port, err), "see that `ip address show lo` lists 127.0.0.1")
-	}
-	l.Close()
-	return pass(id, fmt.Sprintf("port %d is free", port))
-}
-
-func (h *Host) ports() rows.Gate {
-	var parts []rows.Gate
-	for _, port := range h.opts.Ports {
-		parts = append(parts, portGate("ports", port))
-	}
-	if parts == nil {
-		return optional(pass("ports", "no arm states a port"))
-	}
-	return joined(parts)
 }
 
 func (h *Host) openFiles() rows.Gate {

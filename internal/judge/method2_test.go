@@ -186,6 +186,21 @@ func TestAnswersUnderWayHideABacklog(t *testing.T) {
 	}
 }
 
+func TestAShortPointTakesItsEnergyFromTheCounter(t *testing.T) {
+	terms := TermsOf(secondMethod(), rows.Boot{})
+	for name, c := range map[string]struct{ seconds, sampled, counter, want float64 }{
+		"an H100 from idle to 700 W": {3, 1810, 2100, 2100},
+		"a long point":               {60, 41_700, 42_000, 41_700},
+		"a counter that is far off":  {10, 3000, 9000, 0},
+		"too short for the counter":  {1, 400, 700, 0},
+	} {
+		got := terms.joulesOf(&rows.Board{EnergyJ: &c.sampled, CounterEnergyJ: &c.counter, MeanPowerW: new(c.sampled / c.seconds)})
+		if (got == nil) != (c.want == 0) || got != nil && *got != c.want {
+			t.Errorf("%s: %v", name, got)
+		}
+	}
+}
+
 func TestAnEngineWithFewSlotsGetsAShallowLoop(t *testing.T) {
 	p := secondMethod()
 	p.Sweep.Timeout = time.Minute

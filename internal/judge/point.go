@@ -97,8 +97,8 @@ func Point(t Terms, o rows.Observed, requests []rows.Request) rows.Judged {
 		j.SLORatio = t.sloRatio(requests)
 	}
 	j.Cache, j.Fleet = cache(t, o, j, requests), fleetOf(t.Fleet, !t.Wary, rows.Point{Observed: o, Judged: j})
-	if o.Board != nil && o.Board.EnergyJ != nil && whole(o, j) && j.OK > 0 {
-		j.JoulesPerRequest, j.JoulesPerToken = ratio(*o.Board.EnergyJ, float64(j.OK)), divide(o.Board.EnergyJ, number(j.Tokens.Output))
+	if joules := t.joulesOf(o.Board); joules != nil && whole(o, j) && j.OK > 0 {
+		j.JoulesPerRequest, j.JoulesPerToken = ratio(*joules, float64(j.OK)), divide(joules, number(j.Tokens.Output))
 	}
 
 	j.Flags = []string{}

@@ -202,7 +202,7 @@ func (l *library) readMemory(d nvml.Device, r *Reading) nvml.Return {
 		}
 		m = &nvml.Memory_v2{Total: old.Total, Free: old.Free}
 	}
-	// Whether Used includes Reserved is in doubt. The subtraction is right either way.
+	// NVML's header counts Reserved in Used, and driver 580 does not. The subtraction is right either way.
 	used := m.Total - min(m.Total, m.Free+m.Reserved)
 	r.MemoryTotalMiB, r.MemoryFreeMiB, r.MemoryUsedMiB = divided(&m.Total, perMiB), divided(&m.Free, perMiB), divided(&used, perMiB)
 	return nvml.SUCCESS

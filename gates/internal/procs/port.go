@@ -49,13 +49,38 @@ func (t Table) file(pid int, name string) string {
 	return filepath.Join(t.Root, strconv.Itoa(pid), name)
 }
 
-// listeners returns the sockets that listen on port, as /proc links to them, and their users.
-func listeners(fs procfs.FS, port int) (links []string, users []uint64) {
+// socketsOn returns the TCP sockets whose own end has this port.
+func socketsOn(fs procfs.FS, port int) (on procfs.NetTCP) {
 	// Either table may be absent, and is then empty.
-	v4, _ := fs.NetTCP()  //nolint:staticcheck // netlink is faster, but this is read once for each new process
+	v4, _ := fs.NetTCP()  //nolint:staticcheck // netlink is faster, but this is seldom read
 	v6, _ := fs.NetTCP6() //nolint:staticcheck // as above
 	for _, s := range slices.Concat(v4, v6) {
-		if s.St == stateListen && int(s.LocalPort) == port {
+		if int(s.LocalPort) == port {
+			on = append(on, s)
+		}
+	}
+	return on
+}
+
+// OnlyClosing reports whether a port has sockets, and all are connections that no process holds any longer.
+func (t Table) OnlyClosing(port int) bool {
+	fs, err := procfs.NewFS(t.Root)
+	if err != nil {
+		return false
+	}
+	sockets := socketsOn(fs, port)
+	for _, s := range sockets {
+		if s.Inode != 0 {
+			return false
+		}
+	}
+	return len(sockets) > 0
+}
+
+// listeners returns the sockets that listen on port, as /proc links to them, and their users.
+func listeners(fs procfs.FS, port int) (links []string, users []uint64) {
+	for _, s := range socketsOn(fs, port) {
+		if s.St == stateListen {
 			links, users = append(links, fmt.Sprintf("socket:[%d]", s.Inode)), append(users, s.UID)
 		}
 	}

@@ -66,7 +66,7 @@ func (p *Planner) Measure(ctx context.Context, arm int, e Engine, profile *Profi
 				return err
 			}
 		}
-		b, err := p.timeBurst(ctx, e, c, profile.Cache)
+		b, err := p.timeBurst(ctx, e, c, profile)
 		if err != nil {
 			return err
 		}
@@ -150,7 +150,7 @@ func (p *Planner) head(ctx context.Context, c *candidate, n, answerTokens, limit
 // timeBurst fills an engine with the head of a slice, sending more until the time is long enough to
 // trust. The same prompts with answers of one token then tell prefill from decoding, and
 // the same requests with hardly any prompt tell it from what each request costs, which no hit can save.
-func (p *Planner) timeBurst(ctx context.Context, e Engine, c *candidate, cache Cache) (b burst, err error) {
+func (p *Planner) timeBurst(ctx context.Context, e Engine, c *candidate, profile *Profile) (b burst, err error) {
 	_, answer := MeanTokens(c.work)
 	timed := func(n, answerTokens, limitTokens int) (*loadgen.Workload, time.Duration, error) {
 		w, err := p.head(ctx, c, n, answerTokens, limitTokens)
@@ -165,11 +165,23 @@ func (p *Planner) timeBurst(ctx context.Context, e Engine, c *candidate, cache C
 		if err != nil {
 			return b, err
 		}
+		// A full engine is not slower than one request at a time, unless it had to compile kernels for its first batches.
+		prompt, answer := MeanTokens(w)
+		for again := 0; again < 2 && ms(took) > 1.5*float64(n)*(profile.ttftMs(prompt)+answer*profile.tokenMs); again++ {
+			second, err := e.Burst(ctx, w)
+			if err != nil {
+				return b, err
+			}
+			settled := ms(second) > 0.8*ms(took)
+			if took = min(took, second); settled {
+				break
+			}
+		}
 		if took < min(p.Budget/200, 10*time.Second) && n < 512 {
 			continue
 		}
 		b.promptTokens, b.answerTokens = MeanTokens(w)
-		b.ms, b.batch = ms(took)/float64(n), min(cache.batch(b.promptTokens+b.answerTokens), float64(min(n, BurstDepth)))
+		b.ms, b.batch = ms(took)/float64(n), min(profile.Cache.batch(b.promptTokens+b.answerTokens), float64(min(n, BurstDepth)))
 		_, took, err = timed(n, 1, c.work.LongestTokens())
 		if b.oneTokenMs = min(ms(took)/float64(n), b.ms); err != nil || p.Recorded { // text is never cut
 			return b, err
