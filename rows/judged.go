@@ -57,7 +57,7 @@ type Judged struct {
 	// Fleet is set on an arm of several servers.
 	Fleet *Fleet `json:"fleet,omitempty"`
 	// JoulesPerRequest and JoulesPerToken divide the card's energy by the
-	// completed requests and by their output tokens.
+	// completed requests and by their output tokens. They are nil if a point was too short for the card to tell.
 	JoulesPerRequest *float64 `json:"joules_per_request"`
 	JoulesPerToken   *float64 `json:"joules_per_token"`
 	// Flags are short ids, such as "stopped_early".

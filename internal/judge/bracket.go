@@ -15,6 +15,8 @@ const (
 	mostIdleShare = 0.5
 	// leastSteepLoad is the share of the saturated rate under which a queue is too short for that.
 	leastSteepLoad = 0.6
+	// fewestFlatRequests is the shortest point that reads a knee under that share to within 5%. On fewer, a few unlucky requests decide it.
+	fewestFlatRequests = 2000
 )
 
 // AlwaysBracketed reports whether an SLO has a limit that can be flat at any load.
@@ -30,6 +32,25 @@ func (l *lastingSweep) steepFrom(arm int, v *visit) float64 {
 		return math.Inf(1)
 	}
 	return mean(logTops) + math.Log(leastSteepLoad)
+}
+
+// TooShortAtLoad reports whether points are too short for a knee that lies at this share of the saturated rate.
+func TooShortAtLoad(load float64, pointRequests int) bool {
+	return load < leastSteepLoad && pointRequests < fewestFlatRequests
+}
+
+// flatLoad is the lowest share of its saturated rate at which an arm has its knee, if the points are too short for that, and otherwise 0.
+func (l *lastingSweep) flatLoad() float64 {
+	lowest := 1.0
+	for arm, visits := range l.visits {
+		if logKnees, logTops := l.logKnees(arm, len(visits)), l.logTops(arm); len(logKnees) > 0 && len(logTops) > 0 {
+			lowest = min(lowest, math.Exp(mean(logKnees)-mean(logTops)))
+		}
+	}
+	if len(l.protocol.Sweep.Ladder) > 0 || !TooShortAtLoad(lowest, l.pointRequests) {
+		return 0
+	}
+	return lowest
 }
 
 // bracketing is how wide a search's first stride is, and its last bracket, as logs.

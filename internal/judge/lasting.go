@@ -44,7 +44,7 @@ func followLasting(p *prereg.Protocol, run rows.Run) progress {
 	}
 	l.progress.typical = p.Sweep.Typical != nil
 	l.progress.done = l.replay(pointsByBoot(p, run))
-	l.progress.gainError = l.gain.spread
+	l.progress.gainError, l.progress.flatLoad = l.gain.spread, l.flatLoad()
 	return l.progress
 }
 

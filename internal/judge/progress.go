@@ -28,6 +28,8 @@ type progress struct {
 	long []longRun
 	// gainError is the standard error of the log of the gain.
 	gainError float64
+	// flatLoad is set when a knee lies so far under its saturated rate that the points are too short for it. It is the share of that rate.
+	flatLoad float64
 	// typical is set while the pairs run on the schedules that the pilot chose.
 	typical bool
 }

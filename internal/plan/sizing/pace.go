@@ -56,6 +56,16 @@ func (p *Planner) pacedKnees(c *candidate) (logs []float64) {
 	return logs
 }
 
+// lowestLoad is the least share of its top rate at which an arm is expected to have its knee.
+func (p *Planner) lowestLoad(c *candidate) float64 {
+	lowest := 1.0
+	for i, logKnee := range p.pacedKnees(c) {
+		meanMs, _ := workMs(c.costs[i])
+		lowest = min(lowest, math.Exp(logKnee)*meanMs/1000)
+	}
+	return lowest
+}
+
 // pacedBelowModel reports whether the answers' pace sets some arm's knee, so that the model speaks of another one.
 func (p *Planner) pacedBelowModel() bool {
 	for _, arm := range p.arms() {

@@ -193,6 +193,8 @@ func (p *Planner) warnings(c *candidate, plan *Plan) (list []string) {
 	}
 	if sweep.Typical != nil && judge.ReadsHigh(sweep.Typical.Bias) {
 		warn("Points of %d requests are too short: the model reads a knee %s too high on them, so the result will be flagged knee_too_short.", c.work.Len(), percent(sweep.Typical.Bias))
+	} else if load := p.lowestLoad(c); p.searches() && judge.TooShortAtLoad(load, c.work.Len()) {
+		warn("A knee seems to lie at %.0f%% of its engine's top rate. Points of %d requests are too short for that, so the result may be flagged knee_too_short. More repeats would help.", 100*load, c.work.Len())
 	} else if p.searches() && !judge.LongEnough(sweep.Confirm.Repeats, c.work.Len()) {
 		warn("The budget has no room for a point that is long enough, so the result will be flagged knee_unconfirmed or knee_too_short.")
 	}

@@ -32,7 +32,11 @@ func TestAKneeOnAFlatCurveDoesNotStayWhereItWasSought(t *testing.T) {
 	} {
 		for _, start := range []float64{5, 100} {
 			rig := steadyRig(t, s, start)
-			for arm, a := range certified(rig).Arms {
+			c := certified(rig)
+			if !flagged(c, "knee_too_short") {
+				t.Errorf("%s: 300 requests cannot show what lasts, and it gave %s", name, c.Receipt())
+			}
+			for arm, a := range c.Arms {
 				want := 0.0
 				for pair := 1; pair <= 4; pair++ {
 					want += math.Log(min(rig.Knee(arm, pair, 0.005), rig.TopRate(arm, 512))) / 4

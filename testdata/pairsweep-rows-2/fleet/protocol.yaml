@@ -17,26 +17,26 @@ workload:
   prompt_tolerance_tokens: 4
 arms:
   - name: defeated
-    url: http://private-ba4d24aeab15d4edcd10fb13e1d46da25d08d10ef9ea4a2c.invalid
+    url: http://private-fb96c89c541baaeddbded865c1290abbcc63d89a3c725b2a.invalid
     fleet:
       servers:
-        - http://private-5df832533a83e61e7c716f86b2affda0b3342a78b161bcef.invalid
-        - http://private-443340936714079c10c0e25e9e11d863a1c9d0709f065c55.invalid
-        - http://private-25207ba500baf502a882312d20520b7e5ee0ffd56dd54902.invalid
+        - http://private-9f5e5f157b4e510b482c73406c5f93369050cfe1d142e9b1.invalid
+        - http://private-a649adb6327646a19d20376bd76675858176c54346eb6c4c.invalid
+        - http://private-9e756e318e5943062c1d8a1bc73b1fbfd00b776bfad389ea.invalid
       routers:
-        - http://private-ba4d24aeab15d4edcd10fb13e1d46da25d08d10ef9ea4a2c.invalid
+        - http://private-fb96c89c541baaeddbded865c1290abbcc63d89a3c725b2a.invalid
       tokenizer: vllm
       block_size: 16
     prefix_cache: defeated
   - name: allowed
-    url: http://private-ba4d24aeab15d4edcd10fb13e1d46da25d08d10ef9ea4a2c.invalid
+    url: http://private-fb96c89c541baaeddbded865c1290abbcc63d89a3c725b2a.invalid
     fleet:
       servers:
-        - http://private-5df832533a83e61e7c716f86b2affda0b3342a78b161bcef.invalid
-        - http://private-443340936714079c10c0e25e9e11d863a1c9d0709f065c55.invalid
-        - http://private-25207ba500baf502a882312d20520b7e5ee0ffd56dd54902.invalid
+        - http://private-9f5e5f157b4e510b482c73406c5f93369050cfe1d142e9b1.invalid
+        - http://private-a649adb6327646a19d20376bd76675858176c54346eb6c4c.invalid
+        - http://private-9e756e318e5943062c1d8a1bc73b1fbfd00b776bfad389ea.invalid
       routers:
-        - http://private-ba4d24aeab15d4edcd10fb13e1d46da25d08d10ef9ea4a2c.invalid
+        - http://private-fb96c89c541baaeddbded865c1290abbcc63d89a3c725b2a.invalid
       tokenizer: vllm
       block_size: 16
 slo:

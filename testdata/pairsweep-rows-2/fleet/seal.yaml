@@ -3,7 +3,7 @@ created_utc: 2000-01-01T00:00:00Z
 tool_version: test
 timestamped: false
 trace_sha256: 3616c311a9ddddf78695f7d49414e1625199853d9c1243b973cfa7a720ef5591
-protocol_sha256: 03c0cabe2341f0fceb9d3dcbc33acddd444193f50251912883f46a48fcb0b741
+protocol_sha256: 7727d1f34ad95a64ffc8b584934c3e26a00c7978a74384f93f0881620ddcfcd9
 defaults_sha256: df066e63f914c0f979a7afae9e6fc113cd221815aa7970251d8df1da4cdc695e
 defaults:
   - method
