@@ -2,49 +2,58 @@ package judge
 
 import (
 	"math"
+	"slices"
 
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
 // A knee can be read from one point only where a queue makes latency rise steeply. TPOT, a stall or a whole request's time
-// can lie just under its limit over a wide range of rates, and so can a TTFT that is mostly the prompt's own. A point there
+// can lie just under its limit over a wide range of rates, and so can TTFT on an engine that is far from full. A point there
 // says only on which side of the knee it lay, so the knee is bracketed.
 const (
-	// mostIdleShare is the share of the TTFT limit that long prompts may take with no load, for a queue to decide the rest.
-	mostIdleShare = 0.5
 	// leastSteepLoad is the share of the saturated rate under which a queue is too short for that.
-	leastSteepLoad = 0.6
-	// fewestFlatRequests is the shortest point that reads a knee under that share to within 5%. On fewer, a few unlucky requests decide it.
-	fewestFlatRequests = 2000
+	leastSteepLoad = 0.5
+	// Under lightLoad of that rate a few unlucky requests decide a knee, and it takes fewestLightRequests to read it to within 5%.
+	lightLoad, fewestLightRequests = 0.6, 2000
 )
 
-// AlwaysBracketed reports whether an SLO has a limit that can be flat at any load.
-func AlwaysBracketed(slo prereg.SLO) bool { return slo.TPOT+slo.E2E+slo.Stall > 0 }
+// Bracketed reports whether a knee at this share of the saturated rate is bracketed.
+func Bracketed(slo prereg.SLO, load float64) bool {
+	return slo.TPOT+slo.E2E+slo.Stall > 0 || load < leastSteepLoad
+}
+
+// likelyTop is the mean log of the saturated rates that these visits found or pointed to. It returns false if none had a closed loop.
+func likelyTop(visits []*visit) (logQPS float64, ok bool) {
+	var logs []float64
+	for _, v := range visits {
+		if v.top.known() {
+			logs = append(logs, math.Log(v.top.likely))
+		}
+	}
+	return mean(logs), len(logs) > 0
+}
 
 // steepFrom is the log rate from which a visit's knee may be read from strain. It is infinite if there is none.
 func (l *lastingSweep) steepFrom(arm int, v *visit) float64 {
-	slo, logTops := l.protocol.SLO, l.logTops(arm)
-	if v.top.known() {
-		logTops = append(logTops, math.Log(v.top.atLeast))
+	if logTop, ok := likelyTop(append(slices.Clip(l.visits[arm]), v)); ok && !Bracketed(l.protocol.SLO, 1) {
+		return logTop + math.Log(leastSteepLoad)
 	}
-	if AlwaysBracketed(slo) || l.boots[arm].Probe.IdleTTFTMs > mostIdleShare*1000*slo.TTFT.Seconds() || len(logTops) == 0 {
-		return math.Inf(1)
-	}
-	return mean(logTops) + math.Log(leastSteepLoad)
+	return math.Inf(1)
 }
 
 // TooShortAtLoad reports whether points are too short for a knee that lies at this share of the saturated rate.
 func TooShortAtLoad(load float64, pointRequests int) bool {
-	return load < leastSteepLoad && pointRequests < fewestFlatRequests
+	return load < lightLoad && pointRequests < fewestLightRequests
 }
 
 // flatLoad is the lowest share of its saturated rate at which an arm has its knee, if the points are too short for that, and otherwise 0.
 func (l *lastingSweep) flatLoad() float64 {
 	lowest := 1.0
 	for arm, visits := range l.visits {
-		if logKnees, logTops := l.logKnees(arm, len(visits)), l.logTops(arm); len(logKnees) > 0 && len(logTops) > 0 {
-			lowest = min(lowest, math.Exp(mean(logKnees)-mean(logTops)))
+		logKnees := l.logKnees(arm, len(visits))
+		if logTop, ok := likelyTop(visits); ok && len(logKnees) > 0 {
+			lowest = min(lowest, math.Exp(mean(logKnees)-logTop))
 		}
 	}
 	if len(l.protocol.Sweep.Ladder) > 0 || !TooShortAtLoad(lowest, l.pointRequests) {

@@ -48,7 +48,7 @@ func kneeTooShort(f facts, s progress) (bool, []any) {
 	if bias := modelBias(f.protocol, s.typical, s.knees); arms == nil && ReadsHigh(bias) {
 		return true, []any{"model_percent", fmt.Sprintf("%.1f", 100*bias)}
 	} else if arms == nil && s.flatLoad > 0 {
-		return true, []any{"load_percent", fmt.Sprintf("%.0f", 100*s.flatLoad), "least", fewestFlatRequests}
+		return true, []any{"load_percent", fmt.Sprintf("%.0f", 100*s.flatLoad), "least", fewestLightRequests}
 	}
 	return arms != nil, []any{"arms", strings.Join(arms, " and "), "requests", s.long[0].requests}
 }

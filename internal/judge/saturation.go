@@ -98,6 +98,11 @@ func meanLatencyMs(p *rows.Point) float64 {
 	return 1000 * float64(p.Observed.Concurrency) / *p.SaturatedQPS
 }
 
+// loadShare is the part of a closed loop's latency that its load added.
+func loadShare(p *rows.Point, probe rows.Probe) float64 {
+	return max(1-probe.IdleRequestMs/meanLatencyMs(p), 0)
+}
+
 // deeper returns the depth to try after a loop that did not fill the engine. It is the same if no deeper one is safe from the time-out.
 func (d *depths) deeper(p *rows.Point, probe rows.Probe) int {
 	depth := p.Observed.Concurrency
@@ -105,7 +110,7 @@ func (d *depths) deeper(p *rows.Point, probe rows.Probe) int {
 		return min(2*depth, mostDepth)
 	}
 	// Twice the depth doubles what the load has added to a request's time.
-	switch growth := max(2-probe.IdleRequestMs/meanLatencyMs(p), 1); {
+	switch growth := 1 + loadShare(p, probe); {
 	case *p.E2EMs.P50 < 3*probe.IdleRequestMs && 4**p.E2EMs.P99 <= d.patienceMs(): // one that is hardly slowed yet has far to go
 		return min(4*depth, mostDepth)
 	case growth**p.E2EMs.P99 <= d.timeoutMs:
@@ -136,6 +141,8 @@ type topRate struct {
 	doubtful bool
 	// atLeast is the rate of its last closed loop, or 0. One that did not fill the engine still shows that this much lasts.
 	atLeast float64
+	// likely is qps, or else where that loop's rate would end if each further request slowed the rest as these did.
+	likely float64
 }
 
 // known reports whether atLeast is the top rate, or a bound on it that was enough.
@@ -177,9 +184,10 @@ func (d *depths) follow(arm int, boot rows.Boot, points []*rows.Point) (top topR
 		d.served[arm] = max(d.served[arm], depth)
 		full := depth == d.filled[arm] || fills(p, boot.Probe)
 		if p.Rung != trialRung {
+			const leastLoad = 0.05
 			top.atLeast, measured = *p.SaturatedQPS, depth
-			if full {
-				d.deepest, d.filled[arm], top.qps = max(d.deepest, depth), depth, p.SaturatedQPS
+			if top.likely = top.atLeast / max(loadShare(p, boot.Probe), leastLoad); full {
+				d.deepest, d.filled[arm], top.qps, top.likely = max(d.deepest, depth), depth, p.SaturatedQPS, top.atLeast
 				return top
 			}
 		} else if !full && d.deeper(p, boot.Probe) > depth {

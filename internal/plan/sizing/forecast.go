@@ -1,6 +1,7 @@
 package sizing
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -51,7 +52,7 @@ func roughTimeAt(p *prereg.Protocol, requests int, qps float64, overhead time.Du
 		t.eachPair += time.Duration(pointsOnRungs * float64(point))
 	default:
 		points := pointsByStrain
-		if judge.AlwaysBracketed(p.SLO) {
+		if judge.Bracketed(p.SLO, 1) {
 			points = pointsToBracket
 		}
 		t.fixed, t.eachPair = time.Duration(confirm.Repeats+pointsToLearn)*point, overhead+time.Duration(points*float64(point))
@@ -106,6 +107,9 @@ func (p *Planner) playedTime(c *candidate) (t runTime) {
 	const trials, pairs, learning = 4, 10, 4
 	protocol := c.protocol
 	protocol.Sweep.Pairs, protocol.Sweep.Typical = pairs, nil
+	if judge.Bracketed(protocol.SLO, p.lowestLoad(c)) { // the model's own knee may be higher. A limit that never binds has it bracketed too
+		protocol.SLO.E2E = cmp.Or(protocol.SLO.E2E, protocol.Sweep.Timeout)
+	}
 	var all, later float64
 	for trial := range trials {
 		for _, point := range p.play(c, protocol, trial, 0).Run.Points {
@@ -120,7 +124,7 @@ func (p *Planner) playedTime(c *candidate) (t runTime) {
 // stretch is how many times longer than the model's the points will take.
 func (p *Planner) stretch() (times float64) {
 	for _, arm := range p.arms() {
-		times = max(times, 1+arm.longerBy, math.Exp(arm.paceDrop))
+		times = max(times, arm.stretch())
 	}
 	return times
 }

@@ -48,6 +48,9 @@ func keepPace(slo prereg.SLO, requests []rows.Request) bool {
 	return 100*float64(slow) <= (100-slo.Percentile)*float64(len(requests))
 }
 
+// stretch is how many times lower than the model's an arm's knee was seen to be.
+func (p *Profile) stretch() float64 { return max(1+p.longerBy, math.Exp(p.paceDrop)) }
+
 // pacedKnees are a candidate's log knees, lowered where the answers' pace sets them.
 func (p *Planner) pacedKnees(c *candidate) (logs []float64) {
 	for i, arm := range p.arms() {
@@ -59,9 +62,9 @@ func (p *Planner) pacedKnees(c *candidate) (logs []float64) {
 // lowestLoad is the least share of its top rate at which an arm is expected to have its knee.
 func (p *Planner) lowestLoad(c *candidate) float64 {
 	lowest := 1.0
-	for i, logKnee := range p.pacedKnees(c) {
+	for i, arm := range p.arms() {
 		meanMs, _ := workMs(c.costs[i])
-		lowest = min(lowest, math.Exp(logKnee)*meanMs/1000)
+		lowest = min(lowest, math.Exp(c.logKnees[i])/arm.stretch()*meanMs/1000)
 	}
 	return lowest
 }
