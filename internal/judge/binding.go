@@ -93,6 +93,11 @@ func (l *lastingSweep) logTops(arm int) (logs []float64) {
 	return logs
 }
 
+// aboveLoops reports whether a rate is above all that an arm's closed loops have completed.
+func (l *lastingSweep) aboveLoops(arm int, v *visit, logQPS float64) bool {
+	return logQPS > slices.Max(append(l.logTops(arm), math.Log(v.top.atLeast)))
+}
+
 // mayBeTop reports whether a visit needs a closed loop, or a deeper one, before a rate can be taken to last.
 func (l *lastingSweep) mayBeTop(arm int, v *visit, logQPS float64) bool {
 	if len(v.closed) > 0 {

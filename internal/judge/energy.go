@@ -1,10 +1,6 @@
 package judge
 
-import (
-	"math"
-
-	"github.com/pairsweep/pairsweep/rows"
-)
+import "github.com/pairsweep/pairsweep/rows"
 
 // joulesOf is the energy of a point, or nil if its card cannot tell.
 //
@@ -18,10 +14,11 @@ func (t *Terms) joulesOf(b *rows.Board) *float64 {
 	} else if !t.Wary || b.MeanPowerW == nil {
 		return b.EnergyJ
 	}
-	switch seconds := *b.EnergyJ / *b.MeanPowerW; {
-	case seconds >= shortS:
+	seconds := *b.EnergyJ / *b.MeanPowerW
+	if seconds >= shortS {
 		return b.EnergyJ
-	case seconds >= leastS && b.CounterEnergyJ != nil && math.Abs(*b.CounterEnergyJ / *b.EnergyJ - 1) <= lagS/seconds+sensorError:
+	}
+	if share := divide(b.CounterEnergyJ, b.EnergyJ); seconds >= leastS && share != nil && 1-sensorError <= *share && *share <= 1+sensorError+lagS/seconds {
 		return b.CounterEnergyJ
 	}
 	return nil

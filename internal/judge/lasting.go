@@ -60,7 +60,7 @@ func (l *lastingSweep) replay(byBoot map[[2]int][]*rows.Point) (done bool) {
 			v.top = l.depths.follow(arm, l.boots[arm], v.closed)
 			var k knee
 			if len(p.Sweep.Ladder) > 0 {
-				k, s.next = l.climbAndCap(v, points)
+				k, s.next = l.climbAndCap(arm, v, points)
 			} else if k, s.next = l.search(pair, arm, v); k.state == rows.KneeUnfinished && v.voids > p.Sweep.VoidRepeats {
 				k.state = rows.KneeUnresolved
 			}
@@ -151,7 +151,7 @@ func (l *lastingSweep) search(pair, arm int, v *visit) (knee, Step) {
 	}
 	k := knee{state: found.state, saturatedQPS: v.top.qps, rounding: found.rounding, fromLine: found.line != nil}
 	v.line = found.line
-	k.unsaturated = !wantsTop && v.top.qps == nil && found.logQPS > slices.Max(append(l.logTops(arm), math.Log(v.top.atLeast)))
+	k.unsaturated = !wantsTop && v.top.qps == nil && l.aboveLoops(arm, v, found.logQPS)
 	if k.pass, k.fail = bracketOf(v.open); k.state == rows.KneeFound {
 		v.place(&k, found.logQPS)
 	}

@@ -20,7 +20,7 @@ func method2() method {
 			{"knee_too_short", kneeTooShort},
 			{"knee_unconfirmed", kneeUnconfirmed},
 			{"knee_drifted", kneeDrifted},
-			{"saturation_unknown", anyKnee(func(k knee) bool { return k.unsaturated && k.state == rows.KneeFound })},
+			{"saturation_unknown", anyKnee(func(k knee) bool { return k.unsaturated && (k.state == rows.KneeFound || k.state == rows.KneeAtLeast) })},
 			{"scale_changes_reuse", scaleChangesReuse},
 			{"slice_differs", sliceDiffers},
 			{"knee_from_errors", anyKnee(setByErrors)},

@@ -192,6 +192,7 @@ func TestAShortPointTakesItsEnergyFromTheCounter(t *testing.T) {
 		"an H100 from idle to 700 W": {3, 1810, 2100, 2100},
 		"a long point":               {60, 41_700, 42_000, 41_700},
 		"a counter that is far off":  {10, 3000, 9000, 0},
+		"a counter that reads low":   {3, 1810, 1400, 0},
 		"too short for the counter":  {1, 400, 700, 0},
 	} {
 		got := terms.joulesOf(&rows.Board{EnergyJ: &c.sampled, CounterEnergyJ: &c.counter, MeanPowerW: new(c.sampled / c.seconds)})

@@ -65,7 +65,7 @@ type knee struct {
 	bracket      *rows.Bracket
 	limitedBy    string
 	saturatedQPS *float64
-	// unsaturated is set when the boot's top rate was wanted and could not be measured.
+	// unsaturated is set when the boot's top rate could not be measured, and may be under the knee.
 	unsaturated bool
 	// rounding is the variance that a knee has from being only bracketed.
 	rounding float64

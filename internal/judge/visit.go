@@ -119,7 +119,7 @@ func (s sloSearch) read(points []*rows.Point) sloKnee {
 	case fail == nil && reaches(pass, s.logCap) && s.logCap <= logMax:
 		return sloKnee{state: rows.KneeFound, logQPS: math.Inf(1)}
 	case fail == nil && reaches(pass, logMax):
-		return sloKnee{state: rows.KneeAtLeast}
+		return sloKnee{state: rows.KneeAtLeast, logQPS: logMax}
 	case pass == nil && math.Log(fail.OfferedQPS) <= min(logMin, s.logCap)+rateSlack:
 		return sloKnee{state: rows.KneeBelow}
 	case !flat && at != nil && at.centre.logKnee(s.gain) < wall:

@@ -28,13 +28,13 @@ func certified(rig virtual.Rig) rows.Certificate {
 func TestAKneeOnAFlatCurveDoesNotStayWhereItWasSought(t *testing.T) {
 	for name, s := range map[string]system{
 		"TPOT":                   {speed: 1, seqs: 16, requests: 300, blockTokens: 16, prefill: 200_000, decode: 150, ttft: 500 * time.Millisecond, tpot: 10 * time.Millisecond},
-		"near the unloaded TTFT": {speed: 1.1, requests: 300, blockTokens: 16, ttft: 130 * time.Millisecond},
+		"near the unloaded TTFT": {speed: 1.1, requests: 1200, blockTokens: 16, ttft: 130 * time.Millisecond},
 	} {
 		for _, start := range []float64{5, 100} {
 			rig := steadyRig(t, s, start)
 			c := certified(rig)
 			if !flagged(c, "knee_too_short") {
-				t.Errorf("%s: 300 requests cannot show what lasts, and it gave %s", name, c.Receipt())
+				t.Errorf("%s: these points cannot show what lasts, and it gave %s", name, c.Receipt())
 			}
 			for arm, a := range c.Arms {
 				want := 0.0
@@ -100,5 +100,17 @@ func TestAPassFarBelowDoesNotClearAFailedLongPoint(t *testing.T) {
 	}
 	if long := tiring.LongQPS; long != nil && math.Abs(*long/tiring.Estimate-0.85) > 0.05 {
 		t.Errorf("it keeps 0.85 of %.0f, and long points are said to have shown %.0f", tiring.Estimate, *long)
+	}
+}
+
+func TestALadderIsFlaggedOnlyAboveALoopThatCouldNotFillTheEngine(t *testing.T) {
+	for ttft, above := range map[time.Duration]bool{10 * time.Second: true, 150 * time.Millisecond: false} {
+		rig := steadyRig(t, system{speed: 1, requests: 300, blockTokens: 16, ttft: ttft}, 10)
+		sweep := &rig.Protocol.Sweep
+		sweep.Ladder, sweep.Confirm = []float64{1, 2, 4, 8, 16, 32}, nil // its top rate is 21.5
+		failLoops(rig, func(depth int) bool { return depth > 64 })
+		if c := certified(rig); flagged(c, "saturation_unknown") != above {
+			t.Errorf("within %s: %s", ttft, c.Receipt())
+		}
 	}
 }
