@@ -28,6 +28,8 @@ type linear struct {
 	fixedMs float64
 	// thinking passes on a busy machine each time that the pilot reads the clock.
 	thinking time.Duration
+	// compilingMs is added to the next burst, and to no later one.
+	compilingMs *float64
 }
 
 func (e linear) take(ms float64) time.Duration {
@@ -45,7 +47,11 @@ func (linear) Warm(context.Context, *loadgen.Workload) error { return nil }
 
 func (e linear) Burst(_ context.Context, w *loadgen.Workload) (time.Duration, error) {
 	prompt, answer := sizing.MeanTokens(w)
-	return e.take(float64(w.Len()) * (e.fixedMs + (1+e.slowerFull)*prompt/10 + answer/2)), nil
+	once := 0.0
+	if e.compilingMs != nil {
+		once, *e.compilingMs = *e.compilingMs, 0
+	}
+	return e.take(once + float64(w.Len())*(e.fixedMs+(1+e.slowerFull)*prompt/10+answer/2)), nil
 }
 
 // Each request a second adds a millisecond to every token.
@@ -127,6 +133,22 @@ func TestALimitOnTPOTLowersTheStartAndLengthensTheRun(t *testing.T) {
 	tight, sweep, warned := size("30ms") // which holds up to 20 requests a second
 	if !warned || sweep.Typical != nil || math.Abs(math.Log(sweep.StartQPS/20)) > 0.26 || tight.Expected < 2*slack.Expected {
 		t.Errorf("it starts at %g on %v, and takes %s against %s: %v", sweep.StartQPS, sweep.Typical, tight.Expected, slack.Expected, tight.Warnings)
+	}
+}
+
+func TestKernelsThatCompileInTheFirstBurstDoNotSetTheRate(t *testing.T) {
+	t.Parallel()
+	const small = `workload: {trace: "builtin:synthetic", requests: 100, repeats: 1, block_tokens: 8}` + fewPairs
+	var starts []float64
+	for _, ms := range []float64{0, 8000} {
+		_, p, err := pilotOn(t, linear{compilingMs: &ms}, small, 20*time.Minute, [2]sizing.Cache{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		starts = append(starts, p.Sweep.StartQPS)
+	}
+	if starts[0] != starts[1] {
+		t.Errorf("the search starts at %g, and after 8 s of compiling at %g", starts[0], starts[1])
 	}
 }
 
