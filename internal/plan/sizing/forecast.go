@@ -23,6 +23,8 @@ const (
 	rougher = 1.15
 	// margin is kept in hand, because a forecast rests on a queue standing in for the engine.
 	margin = 1.25
+	// pointsToBracket is what a visit takes where its knee cannot be read from one point.
+	pointsToBracket = 5
 )
 
 // runTime is a run's length: a part that it has whatever its pairs, and a part for each pair.
@@ -40,7 +42,7 @@ func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 
 // roughTimeAt is the time of one arm, whose knee is at this rate, from the points that the searches take in simulation.
 func roughTimeAt(p *prereg.Protocol, requests int, qps float64, overhead time.Duration) runTime {
-	const pointsOnRungs, pointsByStrain, pointsToBracket, pointsToLearn = 3.7, 1.3, 4, 2
+	const pointsOnRungs, pointsByStrain, pointsToLearn = 3.7, 1.3, 2
 	point := seconds(float64(requests) / qps)
 	t := runTime{eachPair: overhead}
 	switch confirm := p.Sweep.Confirm; {
@@ -105,6 +107,9 @@ func (p *Planner) play(c *candidate, protocol prereg.Protocol, trial int, schedu
 // playedTime takes a run's time from the real search, played on the model. Its later pairs give the time of each.
 func (p *Planner) playedTime(c *candidate) (t runTime) {
 	const trials, pairs, learning = 4, 10, 4
+	if p.pacedBelowModel() { // the model would search for another knee, and may need no more than a closed loop
+		return p.roughTime(c)
+	}
 	protocol := c.protocol
 	protocol.Sweep.Pairs, protocol.Sweep.Typical = pairs, nil
 	if judge.Bracketed(protocol.SLO, p.lowestLoad(c)) { // the model's own knee may be higher. A limit that never binds has it bracketed too

@@ -48,6 +48,9 @@ func (p *Planner) Plan(ctx context.Context) (*Plan, error) {
 		return nil, err
 	}
 	points, half, sd := p.forecast(c, scheduleSD)
+	if p.pacedBelowModel() {
+		points = pointsToBracket * len(p.Protocol.Arms) * c.protocol.Sweep.Pairs
+	}
 	if plan.Points = points; half != nil {
 		plan.HalfWidth, plan.Detectable = new(math.Expm1(*half)), new(detectable(&c.protocol, *half, *sd))
 	}

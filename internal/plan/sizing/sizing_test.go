@@ -120,7 +120,7 @@ func TestALimitOnTPOTLowersTheStartAndLengthensTheRun(t *testing.T) {
 	t.Parallel()
 	size := func(tpot string) (*sizing.Plan, prereg.Sweep, bool) {
 		const work = `workload: {trace: "builtin:synthetic", requests: 150, repeats: 1, block_tokens: 8}`
-		plan, p, err := pilot(t, work+fewPairs+"\nslo: {ttft: 1s, tpot: "+tpot+"}", time.Hour, [2]sizing.Cache{})
+		plan, p, err := pilot(t, work+fewPairs+"\nslo: {ttft: 10s, tpot: "+tpot+"}", time.Hour, [2]sizing.Cache{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -133,6 +133,9 @@ func TestALimitOnTPOTLowersTheStartAndLengthensTheRun(t *testing.T) {
 	tight, sweep, warned := size("30ms") // which holds up to 20 requests a second
 	if !warned || sweep.Typical != nil || math.Abs(math.Log(sweep.StartQPS/20)) > 0.26 || tight.Expected < 2*slack.Expected {
 		t.Errorf("it starts at %g on %v, and takes %s against %s: %v", sweep.StartQPS, sweep.Typical, tight.Expected, slack.Expected, tight.Warnings)
+	}
+	if least := time.Duration(2*4*4*150/20) * time.Second; tight.Expected < least { // four points bracket each knee
+		t.Errorf("it allows %s for brackets that take %s", tight.Expected, least)
 	}
 }
 
