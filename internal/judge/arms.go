@@ -28,9 +28,9 @@ func confidenceOf(p *prereg.Protocol, withBaseline bool) float64 {
 // estimate pools one arm's knees, or the second's over the first's of two. All of them must have been found.
 func (s progress) estimate(p *prereg.Protocol, arms ...int) *rows.Ratio {
 	own, part := *p, s
-	part.knees = nil
+	part.knees, part.readsLow = nil, nil
 	for _, arm := range arms {
-		part.knees = append(part.knees, s.knees[arm])
+		part.knees, part.readsLow = append(part.knees, s.knees[arm]), append(part.readsLow, s.readsLow[arm])
 	}
 	if len(arms) == 2 {
 		own.Sweep.Confidence = confidenceOf(p, arms[0] == 0)

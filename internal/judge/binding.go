@@ -51,6 +51,20 @@ func (l *lastingSweep) measuredAlike(pair, arm int) (alike [][]float64) {
 	return alike
 }
 
+// readsLow is how much too low, as a log, an arm's mean knee is for being the lower of two noisy readings in each visit.
+// That is how far it lies under the lower of its two mean rates, as far as noise and not the schedules made them cross.
+func (l *lastingSweep) readsLow(arm, pairs int) float64 {
+	logs, noise := l.overTop(pairs+1, arm), l.noise(pairs+1)
+	var above, below float64
+	for _, over := range logs {
+		above, below = above+max(over, 0), below+max(-over, 0)
+	}
+	if above == 0 || below == 0 {
+		return 0
+	}
+	return min(above, below) / float64(pairs) * min(2*noise*noise/stat.Variance(logs, nil), 1)
+}
+
 // sloHasRoom reports whether the saturated rate alone will do. The SLO must hold at that rate by two standard deviations.
 func (l *lastingSweep) sloHasRoom(pair, arm int) bool {
 	turns := takesTurns(l.protocol)

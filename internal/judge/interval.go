@@ -109,7 +109,12 @@ func lastingInterval(p *prereg.Protocol, s progress, pairs []rows.PairRatio) *ro
 	// Blocks are there to widen the interval. A few that agree by luck must not make it narrower than the pairs do.
 	floor := max(math.Sqrt(rounding), leastScatter, *r.LogSD) * math.Sqrt(float64(blocks)/float64(n))
 	half := d.halfWidth(p, max(stat.StdDev(means, nil), floor))
-	r.Lo, r.Hi = new(r.Estimate*math.Exp(-half)), new(r.Estimate*math.Exp(half))
+	// No number of pairs averages this away, so one end moves out by all of it.
+	low := s.readsLow[len(s.knees)-1]
+	if !d.alone {
+		low -= s.readsLow[0]
+	}
+	r.Lo, r.Hi = new(r.Estimate*math.Exp(min(low, 0)-half)), new(r.Estimate*math.Exp(max(low, 0)+half))
 	return r
 }
 

@@ -45,6 +45,9 @@ func followLasting(p *prereg.Protocol, run rows.Run) progress {
 	l.progress.typical = p.Sweep.Typical != nil
 	l.progress.done = l.replay(pointsByBoot(p, run))
 	l.progress.gainError, l.progress.flatLoad = l.gain.spread, l.flatLoad()
+	for arm := 0; l.progress.done && arm < len(p.Arms); arm++ {
+		l.progress.readsLow[arm] = l.readsLow(arm, len(l.visits[arm]))
+	}
 	return l.progress
 }
 

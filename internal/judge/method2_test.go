@@ -52,7 +52,7 @@ func TestMethod2Interval(t *testing.T) {
 		p.Sweep.Pairs = len(c.logs)
 		c.change(p)
 		knees := slices.Repeat([]knee{c.knee}, len(c.logs))
-		r := lastingInterval(p, progress{knees: [][]knee{knees, knees}, gainError: math.Sqrt(1.0 / 12), typical: p.Sweep.Typical != nil}, pairsOf(0, c.logs...))
+		r := lastingInterval(p, progress{knees: [][]knee{knees, knees}, readsLow: []float64{0, 0}, gainError: math.Sqrt(1.0 / 12), typical: p.Sweep.Typical != nil}, pairsOf(0, c.logs...))
 		near(t, name+", lo", math.Log(r.Estimate / *r.Lo), c.half, 5e-6)
 		near(t, name+", hi", math.Log(*r.Hi/r.Estimate), c.half, 5e-6)
 	}

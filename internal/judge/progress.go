@@ -28,6 +28,8 @@ type progress struct {
 	long []longRun
 	// gainError is the standard error of the log of the gain.
 	gainError float64
+	// readsLow holds how much too low noise has made each arm's mean knee, as a log.
+	readsLow []float64
 	// flatLoad is set when a knee lies so far under its saturated rate that the points are too short for it. It is the share of that rate.
 	flatLoad float64
 	// typical is set while the pairs run on the schedules that the pilot chose.
@@ -35,7 +37,8 @@ type progress struct {
 }
 
 func newProgress(p *prereg.Protocol) progress {
-	return progress{knees: make([][]knee, len(p.Arms)), long: make([]longRun, len(p.Arms)), last: p.Sweep.Pairs}
+	arms := len(p.Arms)
+	return progress{knees: make([][]knee, arms), long: make([]longRun, arms), readsLow: make([]float64, arms), last: p.Sweep.Pairs}
 }
 
 // endPair decides, after a pair, how many more there will be.

@@ -44,6 +44,8 @@ type noise struct {
 	drift float64
 	// point is the scatter from point to point within a boot.
 	point float64
+	// swing is the scatter of a speed that both arms share, and that takes about ten points to change.
+	swing float64
 }
 
 func (n noise) bootSpeed(rng *rand.Rand, boot, boots int) float64 {
@@ -116,6 +118,8 @@ func coverageSettings() []setting {
 		{name: "Mooncake, bound by TPOT", system: paced(1.1, 0), noise: noise{boot: 0.005, point: 0.01}, pairs: 6},
 		{name: "Mooncake, bound by TPOT, against a batch of 16", system: paced(1, 16), noise: noise{boot: 0.005}, pairs: 6},
 		{name: "Mooncake, an SLO near the unloaded TTFT", system: system{speed: 1.1, mooncake: true, blockTokens: 16, ttft: 140 * time.Millisecond}, noise: noise{boot: 0.005}, pairs: 6},
+		{name: "by URL, point noise of 4%, swings of 10%", system: system{speed: 1, requests: 300, blockTokens: 16, ttft: 500 * time.Millisecond}, noise: noise{point: 0.04, swing: 0.1}, pairs: 10, byURL: true},
+		{name: "two rates that coincide, by URL, point noise of 6%", system: system{speed: 1.5, requests: 300, blockTokens: 16, ttft: 660 * time.Millisecond}, noise: noise{point: 0.06}, pairs: 40, byURL: true},
 	}
 }
 

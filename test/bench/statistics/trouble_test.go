@@ -114,3 +114,28 @@ func TestALadderIsFlaggedOnlyAboveALoopThatCouldNotFillTheEngine(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLowerOfTwoNoisyRatesDoesNotPassForASlowerArm(t *testing.T) {
+	const pairs, sweeps = 80, 6
+	w := sure(newWorld(t.Context(), system{speed: 1, requests: 300, blockTokens: 16, ttft: 700 * time.Millisecond}, ""))
+	// A breaks its SLO at about its saturated rate. B is as fast, with room to spare.
+	w.rig.Arms[1] = func(requests []rows.Request, depth int, speed float64) {
+		if w.rig.Arms[0](requests, depth, speed); depth == 0 {
+			for _, r := range requests {
+				*r.TTFTMs /= 3
+			}
+		}
+	}
+	p, rig := sure(w.protocol(setting{byURL: true}, version.Method2, pairs, 1)).Protocol, w.rig
+	p.Sweep.StartQPS, p.Sweep.MinQPS, p.Sweep.MaxQPS, rig.Protocol = 20, 5, 80, &p
+	want, top := 1.0, rig.TopRate(0, 512)
+	for pair := 1; pair <= pairs; pair++ {
+		want *= math.Pow(top/min(rig.Knee(0, pair, 0.01), top), 1.0/pairs)
+	}
+	for seed := range uint64(sweeps) {
+		c, _ := w.sweep(p, noise{point: 0.08}, nil, seed)
+		if r := c.KneeRatio; *r.Lo > want || *r.Hi < want {
+			t.Errorf("with no noise these schedules give %.3f, and it gave %s", want, c.Receipt())
+		}
+	}
+}

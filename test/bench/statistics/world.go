@@ -198,11 +198,14 @@ func startNear(p *prereg.Protocol, logKnee float64, rng *rand.Rand) {
 // sweep runs a protocol once, under a seed's noise. search is nil for the real one.
 func (w *world) sweep(p prereg.Protocol, n noise, search searchFunc, seed uint64) (rows.Certificate, float64) {
 	boots, jitter := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
-	rig := w.rig
+	const kept = 0.9 // of a swing, from one point to the next
+	swings := rand.New(rand.NewPCG(seed, 5))
+	rig, swing := w.rig, swings.NormFloat64()
 	rig.Protocol, rig.Search, rig.Arms = &p, search, slices.Clone(rig.Arms)
 	for i, model := range w.rig.Arms {
 		rig.Arms[i] = func(requests []rows.Request, depth int, speed float64) {
-			model(requests, depth, speed*math.Exp(n.point*jitter.NormFloat64()))
+			swing = kept*swing + math.Sqrt(1-kept*kept)*swings.NormFloat64()
+			model(requests, depth, speed*math.Exp(n.point*jitter.NormFloat64()+n.swing*swing))
 		}
 	}
 	out := rig.Sweep(func(boot int) float64 { return n.bootSpeed(boots, boot, len(p.Arms)*p.Sweep.Pairs) })
