@@ -55,6 +55,9 @@ func (l *lastingSweep) measuredAlike(pair, arm int) (alike [][]float64) {
 // That is how far it lies under the lower of its two mean rates, as far as noise and not the schedules made them cross.
 func (l *lastingSweep) readsLow(arm, pairs int) float64 {
 	logs, noise := l.overTop(pairs+1, arm), l.noise(pairs+1)
+	if Bracketed(l.protocol.SLO, 1) { // no probe tells noise from the rest of the scatter
+		noise = l.scatter(pairs + 1)
+	}
 	var above, below float64
 	for _, over := range logs {
 		above, below = above+max(over, 0), below+max(-over, 0)

@@ -221,3 +221,15 @@ func TestAnEstimatedHitRateFlagsOnlyARunThatWasShrunk(t *testing.T) {
 		}
 	}
 }
+
+func TestADepthIsGivenUpOnlyAfterTwoFailuresRunning(t *testing.T) {
+	p := &prereg.Protocol{Arms: make([]prereg.Arm, 1), Sweep: prereg.Sweep{Timeout: time.Minute}}
+	failed := &rows.Point{Observed: rows.Observed{Concurrency: 8}, Judged: rows.Judged{Result: rows.Fail}}
+	slow := rows.Quantiles{P50: new(8000.0)}
+	filled := &rows.Point{Rung: trialRung, Observed: failed.Observed, Judged: rows.Judged{Result: rows.Pass, SaturatedQPS: new(1.0), TTFTMs: slow, E2EMs: slow}}
+	for want, points := range map[int][]*rows.Point{8: {failed, filled, failed}, 4: {filled, failed, failed}} {
+		if got := newDepths(p).follow(0, rows.Boot{}, points).depth; got != want {
+			t.Errorf("the next loop keeps %d open, want %d", got, want)
+		}
+	}
+}

@@ -172,7 +172,7 @@ func (d *depths) follow(arm int, boot rows.Boot, points []*rows.Point) (top topR
 	if slots != nil || depth == 0 {
 		depth = max(depth, d.firstDepth(boot))
 	}
-	measured, failed := leastDepth-1, 0 // the depths of the last loops that gave a rate, and that failed
+	measured, failed := leastDepth-1, 0 // the depth of the last loop that gave a rate, and that of the last of all if it failed
 	for _, p := range points {
 		if depth = p.Observed.Concurrency; p.Result != rows.Pass {
 			if depth == failed || crashed(p.Observed) {
@@ -181,7 +181,7 @@ func (d *depths) follow(arm int, boot rows.Boot, points []*rows.Point) (top topR
 			failed = depth
 			continue
 		}
-		d.served[arm] = max(d.served[arm], depth)
+		d.served[arm], failed = max(d.served[arm], depth), 0
 		full := depth == d.filled[arm] || fills(p, boot.Probe)
 		if p.Rung != trialRung {
 			const leastLoad = 0.05
