@@ -146,21 +146,21 @@ func (t timedEngine) Warm(ctx context.Context, w *loadgen.Workload) error {
 
 func (t timedEngine) Burst(ctx context.Context, w *loadgen.Workload) (time.Duration, error) {
 	plan := t.live.plan(w, "")
-	plan.Concurrency = sizing.BurstDepth
+	plan.Concurrency, plan.Defeated = sizing.BurstDepth, true
 	result, err := t.send(ctx, plan)
 	return time.Since(result.Started), err
 }
 
-func (t timedEngine) Offer(ctx context.Context, w *loadgen.Workload, qps float64) ([]rows.Request, error) {
+func (t timedEngine) Offer(ctx context.Context, w *loadgen.Workload, qps float64, reuse bool) ([]rows.Request, error) {
 	plan := t.live.plan(w, "")
-	plan.Schedule, plan.QPS = w.Schedule(0, 0), qps
+	plan.Schedule, plan.QPS, plan.Defeated = w.Schedule(0, 0), qps, plan.Defeated || !reuse
 	result, err := t.send(ctx, plan)
 	return result.Requests, err
 }
 
 // send sends a plan with fresh prompts, and again if the engine turns requests away.
 func (t timedEngine) send(ctx context.Context, plan loadgen.Plan) (result loadgen.Result, err error) {
-	plan.Defeated, plan.Timeout = true, max(plan.Timeout, t.budget/4)
+	plan.Timeout = max(plan.Timeout, t.budget/4)
 	err = retry.Do(ctx, retry.Request, func(ctx context.Context) (bool, error) {
 		plan.Salt = rand.Text()
 		if result = loadgen.Send(ctx, t.live.engine, plan); ctx.Err() != nil {

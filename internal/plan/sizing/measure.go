@@ -32,7 +32,8 @@ type Engine interface {
 	// Burst sends a workload with BurstDepth requests open, and returns how long that took.
 	Burst(ctx context.Context, w *loadgen.Workload) (time.Duration, error)
 	// Offer sends a workload at a rate, always on one schedule. It returns the requests, all of which were answered.
-	Offer(ctx context.Context, w *loadgen.Workload, qps float64) ([]rows.Request, error)
+	// With reuse set they may hit each other's prefixes, as far as the arm lets them. Otherwise none hits, as in a burst.
+	Offer(ctx context.Context, w *loadgen.Workload, qps float64, reuse bool) ([]rows.Request, error)
 }
 
 func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
@@ -243,7 +244,7 @@ func (p *Planner) timeSteadiness(ctx context.Context, e Engine, c *candidate, ar
 	var lags []float64
 	logs = nil
 	for range points {
-		requests, err := e.Offer(ctx, w.Cycled(n), 0.9*qps)
+		requests, err := e.Offer(ctx, w.Cycled(n), 0.9*qps, false)
 		if err != nil {
 			return err
 		}

@@ -24,7 +24,7 @@ func (p *Planner) timePace(ctx context.Context, e Engine, c *candidate, arm int,
 	for try := range mostTries {
 		qps := math.Exp(c.logKnees[arm] - step*float64(try))
 		n := min(max(int(min(p.Budget/100, time.Minute).Seconds()*qps), fewestRequests), c.work.Len())
-		requests, err := e.Offer(ctx, c.work.Cycled(n), qps)
+		requests, err := e.Offer(ctx, c.work.Cycled(n), qps, true)
 		if err != nil || keepPace(slo, requests) {
 			return err
 		}

@@ -55,7 +55,7 @@ func (e linear) Burst(_ context.Context, w *loadgen.Workload) (time.Duration, er
 }
 
 // Each request a second adds a millisecond to every token.
-func (e linear) Offer(_ context.Context, w *loadgen.Workload, qps float64) ([]rows.Request, error) {
+func (e linear) Offer(_ context.Context, w *loadgen.Workload, qps float64, _ bool) ([]rows.Request, error) {
 	e.take(1000 * float64(w.Len()) / qps)
 	return slices.Repeat([]rows.Request{{TTFTMs: new(100.0), EndMs: 100 + 10 + qps, OutputTokens: new(2)}}, w.Len()), nil
 }

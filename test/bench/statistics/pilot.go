@@ -52,15 +52,15 @@ func (e pilotedEngine) Warm(_ context.Context, w *loadgen.Workload) error {
 }
 
 // play serves a workload on a schedule, or in a closed loop if there is none.
-func (e pilotedEngine) play(w *loadgen.Workload, schedule loadgen.Schedule, qps float64) (requests []rows.Request, took time.Duration) {
+func (e pilotedEngine) play(w *loadgen.Workload, schedule loadgen.Schedule, qps float64, defeated bool) (requests []rows.Request, took time.Duration) {
 	requests, depth := make([]rows.Request, w.Len()), sizing.BurstDepth
 	for i := range requests {
-		requests[i] = w.Planned(i, true)
+		requests[i] = w.Planned(i, defeated)
 		if requests[i].TTFTMs = new(0.0); schedule != nil {
 			requests[i].PlannedMs, depth = 1000*schedule[i]/qps, 0
 		}
 	}
-	virtual.Batching(e.config, w, true)(requests, depth, e.speed())
+	virtual.Batching(e.config, w, defeated)(requests, depth, e.speed())
 	for _, r := range requests {
 		took = max(took, seconds((r.PlannedMs+r.EndMs)/1000))
 	}
@@ -69,12 +69,12 @@ func (e pilotedEngine) play(w *loadgen.Workload, schedule loadgen.Schedule, qps 
 }
 
 func (e pilotedEngine) Burst(_ context.Context, w *loadgen.Workload) (time.Duration, error) {
-	_, took := e.play(w, nil, 0)
+	_, took := e.play(w, nil, 0, true)
 	return took, nil
 }
 
-func (e pilotedEngine) Offer(_ context.Context, w *loadgen.Workload, qps float64) ([]rows.Request, error) {
-	requests, _ := e.play(w, w.RoughSchedule(0, 0), qps)
+func (e pilotedEngine) Offer(_ context.Context, w *loadgen.Workload, qps float64, reuse bool) ([]rows.Request, error) {
+	requests, _ := e.play(w, w.RoughSchedule(0, 0), qps, !reuse || !e.profile.Cache.Reuses)
 	return requests, nil
 }
 

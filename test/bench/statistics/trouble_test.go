@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/pairsweep/pairsweep/internal/judge"
+	"github.com/pairsweep/pairsweep/internal/plan/sim"
 	"github.com/pairsweep/pairsweep/internal/plan/virtual"
 	"github.com/pairsweep/pairsweep/internal/version"
+	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
@@ -132,10 +134,24 @@ func TestTheLowerOfTwoNoisyRatesDoesNotPassForASlowerArm(t *testing.T) {
 	for pair := 1; pair <= pairs; pair++ {
 		want *= math.Pow(top/min(rig.Knee(0, pair, 0.01), top), 1.0/pairs)
 	}
-	for seed := range uint64(sweeps) {
-		c, _ := w.sweep(p, noise{point: 0.08}, nil, seed)
-		if r := c.KneeRatio; *r.Lo > want || *r.Hi < want {
-			t.Errorf("with no noise these schedules give %.3f, and it gave %s", want, c.Receipt())
+	bracketed := p
+	bracketed.Arms, bracketed.SLO.TPOT = []prereg.Arm{{Name: "a", Engine: "sim"}, {Name: "b", Engine: "sim"}}, time.Second
+	for name, p := range map[string]prereg.Protocol{"by URL": p, "booted and bracketed": bracketed} {
+		for seed := range uint64(sweeps) {
+			c, _ := w.sweep(p, noise{point: 0.08}, nil, seed)
+			if r := c.KneeRatio; r == nil || *r.Lo > want || *r.Hi < want {
+				t.Errorf("%s: with no noise these schedules give %.3f, and it gave %s", name, want, c.Receipt())
+			}
 		}
+	}
+}
+
+func TestThePilotTriesTheAnswersPaceWithTheArmsOwnHits(t *testing.T) {
+	w := sure(newWorld(t.Context(), system{speed: 1, cache: true, tpot: 160 * time.Millisecond}, ""))
+	doc := sure(w.protocol(setting{}, version.Method2, 4, 1))
+	sized := sure(pilot(t.Context(), doc, []sim.Config{w.engines[1], w.engines[1]}, noise{}, bootTime, 100*time.Hour, true))
+	rig, _ := w.under(version.Method2)
+	if start, knee := sized.protocol.Sweep.StartQPS, rig.Knee(1, 1, 0.01); math.Abs(math.Log(start/knee)) > 0.25 {
+		t.Errorf("the knee is %.1f, and the pilot starts at %.1f", knee, start)
 	}
 }
