@@ -1,6 +1,7 @@
 package engines
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,8 +13,7 @@ import (
 	"github.com/pairsweep/pairsweep/rows"
 )
 
-// slowLoad is the load_duration from which a reply is suspected of a reload.
-// Finding a model that is already loaded takes up to a few tenths of a second.
+// slowLoad is the load_duration from which a reply that came alone is suspected of a reload.
 const slowLoad = time.Second
 
 // servedSpan is the span in which Ollama worked on a request, after its wait for the model.
@@ -32,6 +32,9 @@ type reloadWatcher struct {
 
 	mu    sync.Mutex
 	spans []servedSpan
+	// lookup is the least load_duration so far. Ollama reads the model's header for each request, on the CPU,
+	// which takes up to a few tenths of a second.
+	lookup time.Duration
 }
 
 func (r *reloadWatcher) saw(reply loadgen.Reply) {
@@ -42,11 +45,12 @@ func (r *reloadWatcher) saw(reply loadgen.Reply) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.spans = append(r.spans, servedSpan{reply.End.Add(*t.Load - *t.Total), reply.End, *t.Load})
+	r.lookup = min(cmp.Or(r.lookup, *t.Load), *t.Load)
 }
 
 func (r *reloadWatcher) check(ctx context.Context) *rows.Fault {
 	r.mu.Lock()
-	spans := r.spans
+	spans, lookup := r.spans, r.lookup
 	r.spans = nil
 	r.mu.Unlock()
 
@@ -55,7 +59,7 @@ func (r *reloadWatcher) check(ctx context.Context) *rows.Fault {
 	case logged > r.logged:
 		detail, r.logged = "Ollama's log shows that it loaded a model again", logged
 	case logged == 0: // with no log to go by
-		if load := reloadIn(spans); load > 0 {
+		if load := reloadIn(spans, lookup); load > 0 {
 			detail = fmt.Sprintf("a request waited %.1f s for Ollama to load the model", load.Seconds())
 		}
 	}
@@ -72,16 +76,27 @@ func (r *reloadWatcher) check(ctx context.Context) *rows.Fault {
 	return &rows.Fault{Kind: rows.FaultReload, Detail: rows.Text(detail)}
 }
 
-// reloadIn returns the longest wait that can only have been a reload, or 0. In
-// overload load_duration also holds time in the scheduler's queue, but then
-// other requests are being served meanwhile, and during a reload none is.
-func reloadIn(spans []servedSpan) (load time.Duration) {
+// reloadIn returns the longest wait that can only have been a reload, or 0. In overload load_duration also holds time
+// in the scheduler's queue, but then other requests are being served meanwhile, and during a reload none is.
+// The lookups of a burst hold each other up too, even on an idle engine.
+func reloadIn(spans []servedSpan, lookup time.Duration) (load time.Duration) {
 	for _, suspect := range spans {
 		during := suspect.from.Add(-slowLoad / 2)
 		busy := func(s servedSpan) bool { return s.from.Before(during) && s.to.After(during) }
-		if suspect.load >= max(slowLoad, load) && !slices.ContainsFunc(spans, busy) {
+		if suspect.load < max(slowLoad, load) || slices.ContainsFunc(spans, busy) {
+			continue
+		}
+		others := -1
+		for _, s := range spans {
+			if s.came().Before(suspect.came().Add(slowLoad)) && s.from.After(suspect.came()) {
+				others++
+			}
+		}
+		if suspect.load >= slowLoad+2*time.Duration(others)*lookup {
 			load = suspect.load
 		}
 	}
 	return load
 }
+
+func (s servedSpan) came() time.Time { return s.from.Add(-s.load) }

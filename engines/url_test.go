@@ -386,8 +386,18 @@ func TestOllamaReloads(t *testing.T) {
 
 	// The same wait, while another request was being served, is a queue.
 	took(4*time.Second, 60*time.Second)
-	took(time.Millisecond, 100*time.Second)
+	took(100*time.Millisecond, 100*time.Second)
 	wantAlive(t, e)
+
+	// A burst explains the wait for its own lookups, and no more.
+	for range 40 {
+		took(4*time.Second, 5*time.Second)
+	}
+	wantAlive(t, e)
+	for range 40 {
+		took(20*time.Second, 21*time.Second)
+	}
+	wantFault(t, e, rows.FaultReload, "20.0 s")
 
 	f.page("/api/ps", 200, `{"models":[]}`)
 	wantFault(t, e, rows.FaultReload, "unloaded")

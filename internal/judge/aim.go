@@ -21,6 +21,8 @@ const (
 	alike = 0.12
 	// poorTwin is the misfit beyond which a twin is trusted only near the load that was measured.
 	poorTwin = 0.08
+	// roughTwin is that beyond which another form is sought halfway.
+	roughTwin = 0.03
 	// hopelessExcess on the idle engine ends a run on its scout, whose twin may be a tenth off.
 	hopelessExcess = 0.2
 )
@@ -208,7 +210,8 @@ func (a *arm) aim() *aim {
 	if before.fitted != nil {
 		a.findPauses(*before.fitted)
 	}
-	if n := len(a.rounds); before.fitted == nil || before.poor || n <= 1 || n == 3 || n == a.lastRound {
+	if n := len(a.rounds); before.fitted == nil || before.poor || n <= 1 || n == a.lastRound ||
+		n == 3 && calc.Mean(before.misfits) > roughTwin {
 		now.fitted = new(a.player.Fit(a.known(), pointsOf(samples), before.fitted))
 	} else { // to aim by, its costs are enough
 		now.fitted = new(a.player.Refit(a.known(), *before.fitted, pointsOf(samples)))
@@ -230,17 +233,21 @@ func (a *arm) aim() *aim {
 		misfit = a.player.Misfit(now.paced, recent[len(recent)-1])
 		now.poor = misfit > poorTwin
 	}
-	r := a.reader(a.lengthsIn(points...), pointsOf(samples))
+	shorter := 4 // only the hold needs a close aim
+	if len(a.rounds) == a.lastRound {
+		shorter = 1
+	}
+	r := a.reader(a.lengthsIn(points...), pointsOf(samples), shorter)
 	slo := a.slo
 	idle := r.idle(now.paced)
 	if excess := idle.excess(slo); excess > -0.05 { // then measure where it is at its best
 		now.hopeless, slo = excess > hopelessExcess && a.probeStrain(idle) > 1, loosened(slo, math.Exp(excess+0.2))
 	}
-	guess := now.knee
+	guess, doubt := now.knee, 0.5
 	if before.fitted != nil {
-		guess = before.knee
+		guess, doubt = before.knee, 0.024
 	}
-	now.knee = r.knee(now.paced, slo, firstLongSchedule, guess, 0.1)
+	now.knee = r.knee(now.paced, slo, firstLongSchedule, guess, doubt)
 	if limit, fails := a.failureLimit(rounds); fails {
 		now.knee, now.poor = min(now.knee, limit), true
 	}

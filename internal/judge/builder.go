@@ -44,8 +44,8 @@ type builder struct {
 	reuses  bool
 	// recount is set where the planned lengths are estimates.
 	recount *recount
-	// prefixes holds the load's own number for each of the traffic's, within a scope.
-	prefixes map[scoped]int32
+	// prefixes holds the load's own number for each of the traffic's, within a scope, and openings those of all scopes.
+	prefixes, openings map[scoped]int32
 }
 
 // scoped is a prefix under one salt. Prompts of two scopes share nothing, unless it is an opening.
@@ -55,7 +55,7 @@ func (a *arm) builder(l lengths) *builder {
 	load := &twin.Load{Prefixes: make([]twin.Prefix, 1), Stalls: a.slo.Stall > 0}
 	return &builder{
 		Load: load, arm: a, lengths: l, reuses: a.canHit(), recount: a.recount(l.prompt),
-		prefixes: map[scoped]int32{},
+		prefixes: map[scoped]int32{}, openings: map[scoped]int32{},
 	}
 }
 
@@ -87,15 +87,18 @@ func (b *builder) request(index, scope int) twin.Request {
 	return request
 }
 
+// endScope says that no scope so far will come again. A small map is far quicker.
+func (b *builder) endScope() { clear(b.prefixes) }
+
 func (b *builder) prefix(number, scope int) int32 {
 	if number == 0 {
 		return 0
 	}
-	p := b.arm.traffic.Prefixes[number-1]
+	p, known := b.arm.traffic.Prefixes[number-1], b.prefixes
 	if p.Opening {
-		scope = 0
+		scope, known = 0, b.openings
 	}
-	own, built := b.prefixes[scoped{scope, number}]
+	own, built := known[scoped{scope, number}]
 	if !built {
 		size := max(scaled(p.Tokens, b.lengths.prompt), 1)
 		if b.recount != nil {
@@ -107,7 +110,7 @@ func (b *builder) prefix(number, scope int) int32 {
 		parent := b.prefix(p.Parent, scope)
 		b.Prefixes = append(b.Prefixes, twin.Prefix{Parent: parent, Tokens: int32(min(max(size, 0), 1<<24))})
 		own = int32(len(b.Prefixes) - 1)
-		b.prefixes[scoped{scope, number}] = own
+		known[scoped{scope, number}] = own
 	}
 	return own
 }

@@ -80,6 +80,9 @@ func (a *arm) stretch(l lengths, from, requests int) *builder {
 	b, n := a.builder(l), len(a.traffic.Requests)
 	b.Requests = make([]twin.Request, requests)
 	for i := range b.Requests {
+		if (from+i)%n == 0 {
+			b.endScope()
+		}
 		b.Requests[i] = b.request((from+i)%n, (from+i)/n)
 	}
 	return b

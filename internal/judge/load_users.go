@@ -126,6 +126,7 @@ func (a *arm) crowd(l lengths, count, schedule int, lasting time.Duration) crowd
 		c.openings = append(c.openings, int32(began))
 		for number := 0; more(); number++ {
 			play := script.Play(users.Draw{Seed: a.protocol.Seed, Schedule: schedule}, user, number)
+			c.endScope()
 			offset, after := len(c.Requests)-play.From, before
 			before = nil
 			for place := play.From; play.Has(place) && more(); place++ {

@@ -26,9 +26,10 @@ type reader struct {
 	play     longRun
 }
 
-func (a *arm) reader(l lengths, points []*twin.Point) reader {
+// reader's parts are the usual length over shorter.
+func (a *arm) reader(l lengths, points []*twin.Point, shorter int) reader {
 	open, _ := twin.Peak(points)
-	requests := min(max(shortestPart, partPerOpen*open), longestPart) / haste
+	requests := min(max(shortestPart/shorter, partPerOpen*open), longestPart) / haste
 	return reader{a, requests, a.load.longRun(a, l, requests)}
 }
 
@@ -43,11 +44,16 @@ func (r reader) idle(e twin.Engine) played { return r.play(e, r.load.idle(r.arm)
 
 // knee is the highest load at which a twin keeps up and keeps an SLO, on one part of the long run.
 func (r reader) knee(e twin.Engine, slo twin.SLO, schedule int, guess, doubt float64) float64 {
+	return r.search(e, slo, schedule, nil).Knee(guess, doubt)
+}
+
+func (r reader) search(e twin.Engine, slo twin.SLO, schedule int, slope *twin.Slope) twin.Search {
 	_, most := r.load.bounds(r.protocol.Sweep)
 	return twin.Search{
 		Excess: func(load float64) float64 { return r.play(e, load, schedule).excess(slo) },
 		Whole:  r.load.whole(), Least: r.load.idle(r.arm), Most: min(4*cmp.Or(most, math.Inf(1)), r.load.most()),
-	}.Knee(guess, doubt)
+		Slope: slope,
+	}
 }
 
 // tokenMs is a twin's median time for a token at a load, or 0 if no answer has two.

@@ -17,7 +17,7 @@ import (
 const (
 	// Parts of the long run are added until their luck, as a standard error, is under leastLuck,
 	// or all arms together have played mostPlayed requests.
-	leastLuck, fewestParts, mostPlayed = 0.003, 4, 2_000_000
+	leastLuck, fewestParts, mostPlayed = 0.003, twin.CrossingsForSlope, 2_000_000
 	// nearby is how far a knee may lie outside the loads that were measured, where it was free to choose them.
 	nearby = 1.15
 )
@@ -32,6 +32,7 @@ type reading struct {
 	kept twin.SLO
 	// parts has the twin's knee on each part of the long run, and logs the knee that each round gives.
 	parts, logs []float64
+	slope       twin.Slope
 	// misfit is the twins' on the rounds that they had not seen.
 	misfit float64
 	// twins has each round's, at that round's pace.
@@ -127,7 +128,7 @@ func (r *reading) begin() {
 		r.refuseForNoTwin()
 		return
 	}
-	r.reader, r.engine = r.arm.reader(r.lengthsIn(r.fitted()...), pointsOf(samples)), twin.Engine(*r.fit.Twin)
+	r.reader, r.engine = r.arm.reader(r.lengthsIn(r.fitted()...), pointsOf(samples), 1), twin.Engine(*r.fit.Twin)
 	r.kept.Misses -= r.background(rounds)
 	r.findPauses(r.engine)
 	const farOff = 0.5
@@ -176,18 +177,19 @@ func (r *reading) playPart() {
 	if len(r.parts) > 0 {
 		guess, doubt = math.Exp(calc.Mean(r.parts)), 0.02
 	}
-	r.parts = append(r.parts, math.Log(r.knee(r.engine, r.kept, firstLongSchedule+len(r.parts), guess, doubt)))
+	knee := r.search(r.engine, r.kept, firstLongSchedule+len(r.parts), &r.slope).Knee(guess, doubt)
+	r.parts = append(r.parts, math.Log(knee))
 }
 
 // kneeOf is the knee of another twin, or of other lengths. It is set against the first twin's on one part
 // of the long run, whose luck then cancels.
 func (r *reading) kneeOf(e twin.Engine, l lengths, part int) float64 {
-	part %= len(r.parts)
+	part %= min(len(r.parts), fewestParts) // the knees of the later ones are less exact
 	own := r.reader
 	if all := r.lengthsOf(r.fitted()...); math.Abs(l.prompt/all.prompt-1)+math.Abs(l.output/all.output-1) > 0.002 {
 		own = own.at(l)
 	}
-	knee := own.knee(e, r.kept, firstLongSchedule+part, math.Exp(r.parts[part]), 0.02)
+	knee := own.search(e, r.kept, firstLongSchedule+part, &r.slope).Knee(math.Exp(r.parts[part]), 0.02)
 	return math.Log(knee) - r.parts[part] + calc.Mean(r.parts)
 }
 

@@ -105,7 +105,7 @@ func (f fitter) reform(best fitted, traits [][]func(*Engine)) fitted {
 			if f.solved != nil && e.prices() == from.prices() {
 				e = f.at(e).or(f.at(e.withPrices(*f.solved))).Engine
 			}
-			tried := f.improve(e, 3)
+			tried := f.improveOn(e, 3, from.loss)
 			if e.withPrices(from.prices()) == from.Engine { // the same form, from other costs
 				best = best.or(tried)
 				continue
@@ -237,11 +237,14 @@ func loss(residuals []float64) (sum float64) {
 
 // improve takes up to so many steps of Levenberg-Marquardt, keeping every cost at 0 or above.
 // A replay is not smooth, so the derivatives are over wide differences.
-func (f fitter) improve(e Engine, steps int) fitted {
+func (f fitter) improve(e Engine, steps int) fitted { return f.improveOn(e, steps, math.Inf(1)) }
+
+// improveOn gives up once the steps that are left would not bring the loss under another's, at the pace of the last.
+func (f fitter) improveOn(e Engine, steps int, other float64) fitted {
 	residuals := f.residuals(nil, e, f.points...)
 	best, damping := fitted{e, loss(residuals)}, 0.003
 	var moved []float64
-	for range steps {
+	for left := steps - 1; left >= 0; left-- {
 		from := best
 		curvature, slope := f.linearise(best.Engine, residuals)
 		at := best.prices()
@@ -263,7 +266,7 @@ func (f fitter) improve(e Engine, steps int) fitted {
 				damping *= 8
 			}
 		}
-		if best.loss > 0.99*from.loss {
+		if best.loss > 0.99*from.loss || best.loss*math.Pow(best.loss/from.loss, float64(left)) > other {
 			break
 		}
 	}

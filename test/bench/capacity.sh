@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Does the main job on the lab's servers, with a user's commands, verifies each run and holds it to its targets.
-#   PAIRSWEEP_TRACES=DIR [PAIRSWEEP=BINARY] [OUT=DIR] [BUDGET=2m] [RUNS=N] test/bench/capacity.sh [SETTING...]
+#   PAIRSWEEP_TRACES=DIR [PAIRSWEEP=BINARY] [OUT=DIR] [BUDGET=2m] [RUNS=N] [SEED=N] test/bench/capacity.sh [SETTING...]
 # With no setting it does them all, which takes 17 hours. test/lab/README.md lists them.
 # Each has its own network, so that several can run at once. Its runs and its server's log are kept in OUT/SETTING.
 set -euo pipefail
 repo=$(cd "$(dirname "$0")/../.." && pwd)
 settings=({vllm,sglang}-{tight,loose,glaive,agents,pool,prefix,pair,hit-rate} vllm-peers vllm-rust-pair
-	{vllm,ollama}-booted {llamacpp,ollama}-holds a-a vllm-gate-{equal,pool,slots} vllm-routers vllm-gateway)
+	{vllm,ollama}-booted {llamacpp,ollama}-holds {vllm,llamacpp}-a-a vllm-gate-{equal,pool,slots} vllm-routers vllm-gateway)
 
 # serve PORT COMMAND... starts a server, which ends with the lab's namespace, and sets url and log.
 serve() {
@@ -40,12 +40,12 @@ seconds() {
 	esac
 }
 
-# measure DIR USUAL_BUDGET TEMPLATE FLAG... makes DIR/run and verifies it. A miss sets status, and the setting goes on.
+# measure N USUAL_BUDGET TEMPLATE FLAG... makes N/run, on the Nth seed, and verifies it. A miss sets status, and the setting goes on.
 measure() {
 	local began=$SECONDS took budget verdict=met
 	budget=$(seconds "${BUDGET:-$2}")
 	mkdir "$1"
-	"$PAIRSWEEP" init "${@:3}" >"$1/protocol.yaml" &&
+	"$PAIRSWEEP" init "${@:3}" | sed "s/^seed: .*/seed: $((${SEED:-53} + $1 - 1))/" >"$1/protocol.yaml" &&
 		"$PAIRSWEEP" pilot "$1/protocol.yaml" ${BUDGET:+--budget "$BUDGET"} &&
 		"$PAIRSWEEP" seal "$1/protocol.yaml" &&
 		"$PAIRSWEEP" run "$1/protocol.yaml" --out "$1/run" ${require:+--require "$require"} || status=1
@@ -121,16 +121,14 @@ holds() {
 	"$checker" holds ./*/run
 }
 
-# equal_arms takes turns between a paced vLLM and llama.cpp, which really computes.
+# equal_arms RUNS 'TRACE|FLAG...'... sets a server against itself, on each of those in turn.
 equal_arms() {
-	"$checker" trace chat >chat.jsonl
-	paced "$PAIRSWEEP_LAB_1_5B"
-	llamacpp
-	local traces=("$PWD/chat.jsonl" "$mooncake") ports=(8080 8000)
-	for n in $(seq "${RUNS:-20}"); do
-		measure "$n" 20m a-a --url "http://127.0.0.1:${ports[n % 2]}" --trace "${traces[n % 2]}" --ttft 8s
+	local traffics=("${@:2}") traffic
+	for n in $(seq "${RUNS:-$1}"); do
+		IFS='|' read -ra traffic <<<"${traffics[(n - 1) % ${#traffics[@]}]}"
+		measure "$n" 20m a-a --url "$url" --trace "${traffic[@]}"
 	done
-	grep 'paced: LATE by' server-8000.log | tail -n 1 || echo "The host was never late."
+	grep 'paced: LATE by' "$log" | tail -n 1 || true
 	"$checker" equal ./*/run
 }
 
@@ -209,7 +207,16 @@ setting() {
 		HOME=$PWD OLLAMA_HOST=127.0.0.1:11434 OLLAMA_NUM_PARALLEL=4 serve 11434 "$PAIRSWEEP_LAB_OLLAMA" serve
 		holds --model smol:q8
 		;;
-	a-a) equal_arms ;;
+	vllm-a-a)
+		"$checker" trace prefix >prefix.jsonl
+		paced "$large"
+		equal_arms 20 "$mooncake|--ttft=30s" "$PWD/prefix.jsonl|--ttft=2s" \
+			"$PAIRSWEEP_TRACES/mlperf_agentic_coding_part.jsonl|--ttft=8s|--tpot=100ms"
+		;;
+	llamacpp-a-a)
+		"$checker" trace chat >chat.jsonl
+		llamacpp && equal_arms 10 "$PWD/chat.jsonl|--ttft=8s"
+		;;
 	esac
 	exit "$status"
 }
