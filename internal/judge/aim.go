@@ -30,8 +30,10 @@ const (
 // pushes are the rounds' loads over the knee, in turn. A short point starts empty, so most must be pushed to reach
 // the queue, the batch and the pool that decide the long run.
 func pushes(a *aim) []float64 {
-	if a.rising {
-		return []float64{1.3}
+	if a.rose && a.beyond {
+		return []float64{1.6}
+	} else if a.grew { // it would shrink again under less
+		return []float64{1.25}
 	} else if a.poor {
 		return []float64{1, 1.05, 0.92}
 	}
@@ -50,8 +52,11 @@ type aim struct {
 	logs, misfits []float64
 	// poor is set when the twin misses much, or requests fail. hopeless is set when no load would keep the SLO.
 	poor, hopeless bool
-	// rising is set when a poor twin's knee has just risen far, as it does behind an autoscaler.
-	rising bool
+	// rose is set when the knee has just risen far, as behind an autoscaler, and beyond if to over the latest load.
+	// grew stays set once it has risen from one round to the next.
+	rose, beyond, grew bool
+	// outgrown is how many of the first points show a smaller engine than this, and are not fitted.
+	outgrown int
 }
 
 // Aim gives a step that is Aimed its load, its length and its time limit. If it returns an event
@@ -87,14 +92,16 @@ func Aim(p *prereg.Protocol, run rows.Run, e *Evidence, step Step, clock func() 
 	if step.Requests > 0 {
 		return step, nil
 	}
+	if limited := func(a *arm) bool { return a.turnedAway(run, true) }; slices.ContainsFunc(arms, limited) {
+		within = within * 2 / 5 // the point will be repeated, after a wait
+	} else if step.Purpose == rows.PurposeHold && !step.Repeat && a.turnedAway(run, false) { // it may be
+		within = within * 3 / 5
+	}
 	step.Limit = within * 3 / 2
 	switch {
 	case p.Sweep.OneRate():
 		step.Requests, step.Limit = a.sizeAtOneRate(step, earlier, within)
 	case step.Purpose == rows.PurposeHold:
-		if !step.Repeat && a.turnedAway(run) { // it may have to be repeated
-			within = within * 3 / 5
-		}
 		step.Requests, step.Limit = a.lengthOf(step, within*19/20), within
 	case !a.load.sameLength():
 		step.Requests = a.lengthOf(step, within)
@@ -109,9 +116,13 @@ func Aim(p *prereg.Protocol, run rows.Run, e *Evidence, step Step, clock func() 
 	return step, nil
 }
 
-// turnedAway reports whether a point of the arm was void because it did that to requests.
-func (a *arm) turnedAway(run rows.Run) bool {
+// turnedAway reports whether a point of the arm was void because it did that to requests. With again, its repeat
+// must have lost requests too, which shows a limit and no outage.
+func (a *arm) turnedAway(run rows.Run, again bool) bool {
 	return slices.ContainsFunc(run.Points, func(pt rows.Point) bool {
+		if again {
+			return pt.Arm == a.name() && pt.Observed.Repeat && pt.Failed > 0
+		}
 		return pt.Arm == a.name() && pt.Result == rows.Void && pt.VoidCode.ID == point.TurnedAway
 	})
 }
@@ -203,6 +214,13 @@ func (a *arm) aim() *aim {
 	}
 	a.aims[a.index] = now
 	samples := a.samplesOf(points...)
+	rounds := samples[len(samples)-len(slices.Concat(a.rounds...)):]
+	if now.outgrown = before.outgrown; before.rose && before.poor && len(a.protocol.Sweep.Ladder) == 0 {
+		now.outgrown = len(samples) - 1
+	}
+	if now.outgrown < len(samples) && len(pointsOf(samples[now.outgrown:])) > 0 {
+		samples = samples[now.outgrown:]
+	}
 	if len(pointsOf(samples)) == 0 {
 		now.knee = a.bounded(now.knee / math.Pow(2, float64(len(a.rounds))))
 		return now
@@ -225,8 +243,8 @@ func (a *arm) aim() *aim {
 	if now.paced = *now.fitted; len(a.rounds) == 0 && now.paced.HitShare > 0 {
 		now.paced.HitShare = 1 // in a burst, a turn may come before the one that it would hit
 	}
-	rounds, misfit := samples[len(samples)-len(slices.Concat(a.rounds...)):], 0.0
-	if recent := pointsOf(rounds[max(len(rounds)-3, 0):]); len(recent) > 0 {
+	misfit := 0.0
+	if recent := pointsOf(rounds[max(len(rounds)-min(3, len(samples)), 0):]); len(recent) > 0 {
 		if pace, ok := a.player.Pace(now.paced, a.slo, recent...); ok {
 			now.paced = now.paced.Faster(pace)
 		}
@@ -252,7 +270,11 @@ func (a *arm) aim() *aim {
 		now.knee, now.poor = min(now.knee, limit), true
 	}
 	if n := len(a.rounds); n > 0 {
-		now.rising = now.poor && before.fitted != nil && now.knee > 1.15*before.knee
+		now.rose = before.fitted != nil && now.knee > 1.15*before.knee && (now.poor || now.knee > 1.3*before.knee)
+		if now.grew = before.grew || now.rose && n > 1 && now.knee > 1.3*before.knee; now.grew && n < a.lastRound {
+			now.knee = max(now.knee, before.knee) // a round in which it grows reads low
+		}
+		now.beyond = now.knee > *ladder.Load(points[len(points)-1])
 		earlier := min(len(before.logs), n-1)
 		now.logs = append(slices.Clone(before.logs[:earlier]), math.Log(now.knee))
 		now.misfits = append(slices.Clone(before.misfits[:earlier]), misfit)
@@ -291,7 +313,7 @@ func (a *arm) fitAll() *rows.Fit {
 		return fit
 	}
 	a.findPauses(*a.aim().fitted)
-	all := a.samplesOf(a.fitted()...)
+	all := a.samplesOf(a.fitted()[a.aim().outgrown:]...)
 	for _, round := range a.rounds {
 		e := *a.aim().fitted
 		inRound := func(s sample) bool { return slices.Contains(round, s.row) }

@@ -29,6 +29,9 @@ func (r *reading) describe(f certify.Facts, arm *rows.Arm, forReaders bool) {
 		return
 	}
 	in := r.interval()
+	if arm.KneeQPS != nil && len(r.early) > 0 {
+		arm.KneeQPS = &in.Estimate
+	}
 	k := &rows.ArmKnee{Estimate: in.Estimate, Lo: in.Lo, Hi: in.Hi, Unit: r.load.unit(), LimitedBy: rows.LimitedBySLO}
 	if r.hold != nil {
 		k.Lasts = &r.hold.AsPredicted

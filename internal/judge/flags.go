@@ -43,6 +43,7 @@ func effectOf(flag string) string {
 
 		"answers_extended":             rows.Widens,
 		"cache_size_unknown":           rows.Widens,
+		"engine_grew":                  rows.Widens,
 		"engine_pauses":                rows.Widens,
 		"hold_differed":                rows.Widens,
 		"knee_from_errors":             rows.Widens,

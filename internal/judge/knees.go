@@ -119,12 +119,12 @@ func (knees) Caveats(f certify.Facts) {
 
 // byRound returns the knee that each finished round gives.
 func (r *reading) byRound() []ladder.Knee {
-	list := make([]ladder.Knee, len(r.rounds))
+	list, logs := make([]ladder.Knee, len(r.rounds)), slices.Concat(r.early, r.logs)
 	for i := range list {
 		list[i] = ladder.Knee{State: r.state, Bracket: &rows.Bracket{}}
 		switch r.state {
 		case rows.KneeFound:
-			list[i].Bracket.Lo, list[i].Bracket.Hi = new(math.Exp(r.logs[i])), new(math.Exp(r.logs[i]))
+			list[i].Bracket.Lo, list[i].Bracket.Hi = new(math.Exp(logs[i])), new(math.Exp(logs[i]))
 		case rows.KneeAtLeast:
 			list[i].Bracket.Lo = &r.bound
 		case rows.KneeBelow:

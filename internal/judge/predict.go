@@ -76,7 +76,10 @@ func (a *arm) certifiedReading(certified *rows.Arm) *reading {
 		r.refuse("no_rounds")
 		return r
 	}
-	r.noKnee = nil
+	if r.noKnee = nil; grewIn(certified.Knees) {
+		r.refuse("grew_in_run")
+		return r
+	}
 	for i, points := range r.rounds {
 		pace, _ := r.player.Pace(twin.Engine(r.fit.Without[i]), r.slo, pointsOf(r.samplesOf(points...))...)
 		r.paces = append(r.paces, math.Log(pace))
@@ -95,7 +98,7 @@ func (a *arm) certifiedReading(certified *rows.Arm) *reading {
 // addPredictions gives an arm that has a knee those under other SLOs and, if that is by rate, one in users.
 // Each has a player of its own, so they are found at once.
 func (r *reading) addPredictions(arm *rows.Arm) {
-	if len(r.rounds) < leastRounds {
+	if len(r.rounds) < leastRounds || r.grew {
 		return
 	}
 	var all sync.WaitGroup

@@ -33,6 +33,9 @@ type reading struct {
 	// parts has the twin's knee on each part of the long run, and logs the knee that each round gives.
 	parts, logs []float64
 	slope       twin.Slope
+	// early has the knees of the rounds before those, which do not count because this arm grew, or another did.
+	early []float64
+	grew  bool
 	// misfit is the twins' on the rounds that they had not seen.
 	misfit float64
 	// twins has each round's, at that round's pace.
@@ -89,13 +92,18 @@ func read(arms []*arm) []*reading {
 		}
 	}
 	for _, r := range open {
-		if r.readRounds(); r.noKnee != nil {
-			continue
-		}
+		r.readRounds()
+	}
+	open = slices.DeleteFunc(open, func(r *reading) bool { return r.noKnee != nil })
+	setGrowthAside(open)
+	for _, r := range open {
+		r.paceTwins()
 		r.checkSpeed()
 		r.checkLoads()
 		r.readHold()
-		for _, step := range []func(){r.checkCrashes, r.readOpenSizes, r.readShortAnswers, r.readPauses, r.readDrafts} {
+		for _, step := range []func(){
+			r.checkCrashes, r.readOpenSizes, r.readShortAnswers, r.readPauses, r.readDrafts, r.readGrowth,
+		} {
 			if r.noKnee == nil {
 				step()
 			}
@@ -224,14 +232,13 @@ func (r *reading) readRounds() {
 		}
 		r.logs, r.paces = append(r.logs, log), append(r.paces, math.Log(pace))
 	}
-	r.paceTwins()
 }
 
 // paceTwins gives each round's twin the pace that was found for it, and sees how far it then misses that round.
 func (r *reading) paceTwins() {
 	var misfits []float64
-	for i, points := range r.rounds {
-		e := twin.Engine(r.fit.Without[i]).Faster(float64(float32(math.Exp(r.paces[i]))))
+	for i, points := range r.rounds[len(r.early):] {
+		e := twin.Engine(r.fit.Without[len(r.early)+i]).Faster(float64(float32(math.Exp(r.paces[i]))))
 		r.twins = append(r.twins, e)
 		for _, pt := range pointsOf(r.samplesOf(points...)) {
 			misfits = append(misfits, r.player.Misfit(e, pt))

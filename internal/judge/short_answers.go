@@ -44,7 +44,10 @@ func (r *reading) readShortAnswers() {
 			for range r.parts {
 				full.playPart()
 			}
-			full.readRounds()
+			if full.readRounds(); full.noKnee == nil {
+				full.setAside(len(r.early))
+				full.paceTwins()
+			}
 			full.readOpenSizes()
 			// Each round's twin lacks that round, so their scatter is a jackknife's.
 			shifts := minus(full.logs, r.logs)

@@ -167,9 +167,7 @@ func forms(known Known, points []*Point) (traits [][]func(*Engine)) {
 		func(e *Engine) { e.PoolTokens = held / e.Replicas })
 	trait(true, scheduler(rows.SchedulerChunked, false), scheduler(rows.SchedulerPrefillFirst, false),
 		scheduler(rows.SchedulerPrefillFirst, true), scheduler(rows.SchedulerBeside, false))
-	trait(known.Replicas == 0, each(func(e *Engine, n int) {
-		e.Slots, e.PoolTokens, e.Replicas = (e.Slots*e.Replicas+n-1)/n, e.PoolTokens*e.Replicas/n, n
-	}, 1, 2, 4)...)
+	trait(known.Replicas == 0, each((*Engine).divide, 1, 2, 3, 4, 8)...)
 	trait(true, each(func(e *Engine, tokens int) { e.ChunkTokens = tokens }, 512, 2048, 8192)...)
 	trait(true, func(e *Engine) { e.ChunkTokens = max(e.ChunkTokens/2, 64) }, func(e *Engine) { e.ChunkTokens *= 2 })
 	trait(true, func(e *Engine) { // reading the weights hides the arithmetic of a small batch
@@ -184,6 +182,15 @@ func forms(known Known, points []*Point) (traits [][]func(*Engine)) {
 		e.SpeculatesUpTo, e.SpeculatedTokens = answers, min(cmp.Or(known.SpeculatedTokens, 2.5), 64)
 	}, 4, 8, 16, 32, 1<<20)...)
 	return traits
+}
+
+// divide makes so many replicas, which together hold and compute as much as before.
+func (e *Engine) divide(replicas int) {
+	was, costs := e.Replicas, e.costs()
+	e.Slots, e.PoolTokens, e.Replicas = (e.Slots*was+replicas-1)/replicas, e.PoolTokens*was/replicas, replicas
+	for _, k := range []int{costPromptToken, costAnswerToken, costSample, costAttention, costContext, costDraft} {
+		*costs[k].value = min(*costs[k].value*(float64(replicas)/float64(was)), dearest(k)/2/float64(costs[k].unit))
+	}
 }
 
 // fitter moves a twin's costs so that its replays of some points come nearer to what was measured.

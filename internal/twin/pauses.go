@@ -66,7 +66,7 @@ func (ps *Pauses) clock(worked time.Duration) (clock time.Duration) {
 }
 
 // FindPauses returns the times in which a request waited, and the engine gave nothing to anyone, for far longer
-// than ever happens on its twin.
+// than its twin needs for those requests.
 func (p *Player) FindPauses(e Engine, pt *Point) (pauses []Pause) {
 	const shortest = 200 * time.Millisecond
 	measured := make([]Timing, len(pt.Measured))
@@ -77,12 +77,12 @@ func (p *Player) FindPauses(e Engine, pt *Point) (pauses []Pause) {
 	if len(found) == 0 {
 		return nil
 	}
-	steady, usual := *pt, time.Duration(0)
+	steady := *pt
 	steady.Pauses = Pauses{}
-	for _, s := range silences(p.Replay(e, &steady)) {
-		usual = max(usual, s.until-s.waited)
-	}
+	played := p.Replay(e, &steady)
+	own := silences(played)
 	for _, s := range found {
+		usual := longestFor(s, measured, played, own)
 		flowed := func(m Measured) bool {
 			return m.First <= s.waited && m.End >= s.until && m.MostStall > 0 && m.MostStall < (s.until-s.waited)/2
 		}
@@ -97,6 +97,22 @@ func (p *Player) FindPauses(e Engine, pt *Point) (pauses []Pause) {
 		return nil
 	}
 	return pauses
+}
+
+// longestFor is the longest of a twin's silences while those requests wait on it, which waited in a measured one.
+func longestFor(s silence, measured, played []Timing, own []silence) (longest time.Duration) {
+	from, to := never, time.Duration(0)
+	for i, t := range measured {
+		if t.At < s.until && t.First >= s.until {
+			from, to = min(from, played[i].At), max(to, played[i].First)
+		}
+	}
+	for _, o := range own {
+		if o.until > from && o.waited < to {
+			longest = max(longest, o.until-o.waited)
+		}
+	}
+	return longest
 }
 
 // silence is a time in which requests were open and none got its first token or ended.

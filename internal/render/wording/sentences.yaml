@@ -99,6 +99,9 @@ flag:
     {{.arm}} stood still {{.pauses}} times, for {{.paused_percent}}% of the time, and its knee is for an engine that goes
     on doing so. So few pauses leave their rate open, which widens the interval by {{.percent}}%. Look for other work on
     the machine, garbage collection or a model that reloads.
+  engine_grew: >-
+    {{.arm}} grew under load, as an autoscaler does. Its first rounds ({{.rounds}} of them) put its knee at {{.knee}} {{.unit}}, and
+    do not count for any arm. The result is for the size that it reached. It may grow further, so the interval is {{.percent}}% wider above.
   speed_changed: >-
     The speed of {{.arm}} changed between rounds: the fastest was {{.times}} times the slowest. Its interval reaches down
     to the slowest. Look for heat, other work on the machine, or a store that slows as it fills.
@@ -481,6 +484,7 @@ ratio:
   costs_unsettled: >-
     other costs explain the points of {{.arm}} as well, and would move this figure by {{.percent}}%
   set_by_failures: failed requests set the knee of {{.arm}}, and a twin knows only speed
+  grew_in_run: "{{.arm}} grew under load, and a twin knows only the size that it had reached"
   no_rounds: the run ended before its rounds, so its twin was never checked
   no_conversations: the run has no conversations for users to play
   no_rate: the run was in users, and has no order for its requests at a rate
