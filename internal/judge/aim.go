@@ -92,10 +92,8 @@ func Aim(p *prereg.Protocol, run rows.Run, e *Evidence, step Step, clock func() 
 	if step.Requests > 0 {
 		return step, nil
 	}
-	if limited := func(a *arm) bool { return a.turnedAway(run, true) }; slices.ContainsFunc(arms, limited) {
-		within = within * 2 / 5 // the point will be repeated, after a wait
-	} else if step.Purpose == rows.PurposeHold && !step.Repeat && a.turnedAway(run, false) { // it may be
-		within = within * 3 / 5
+	if !step.Repeat {
+		within = time.Duration(float64(within) * shareBeforeRepeats(run, step))
 	}
 	step.Limit = within * 3 / 2
 	switch {
@@ -114,17 +112,6 @@ func Aim(p *prereg.Protocol, run rows.Run, e *Evidence, step Step, clock func() 
 		step.Limit *= time.Duration(len(arms) * max(len(p.Sweep.Ladder), 1))
 	}
 	return step, nil
-}
-
-// turnedAway reports whether a point of the arm was void because it did that to requests. With again, its repeat
-// must have lost requests too, which shows a limit and no outage.
-func (a *arm) turnedAway(run rows.Run, again bool) bool {
-	return slices.ContainsFunc(run.Points, func(pt rows.Point) bool {
-		if again {
-			return pt.Arm == a.name() && pt.Observed.Repeat && pt.Failed > 0
-		}
-		return pt.Arm == a.name() && pt.Result == rows.Void && pt.VoidCode.ID == point.TurnedAway
-	})
 }
 
 // firstOfRound returns the first point of a step's round that counts, or nil.

@@ -32,8 +32,8 @@ type arm struct {
 	pauses twin.Pauses
 	// counts has the mean tokens that its engine counted in each recorded request that it was sent.
 	counts map[outline]float64
-	// limitedQPS is the knee behind its rate limit, or 0 if it has none. It is nil until that has been sought.
-	limitedQPS *float64
+	// foundLimit is nil until that has been sought.
+	foundLimit *rateLimit
 }
 
 func (e *Evidence) arm(p *prereg.Protocol, run rows.Run, s *sweep, index int) *arm {

@@ -2,8 +2,10 @@ package judge
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/archive/point"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -36,6 +38,20 @@ func shareOf(p *prereg.Protocol, step Step) float64 {
 		return scoutShare
 	}
 	return 1
+}
+
+// shareBeforeRepeats is the part of its time that a point may take, if it is as likely to have its requests turned
+// away, and be repeated, as those before it. No later point could make up for a hold's repeat.
+func shareBeforeRepeats(run rows.Run, step Step) float64 {
+	kept := slices.DeleteFunc(slices.Clone(run.Points), func(pt rows.Point) bool {
+		return pt.Result == rows.Void && pt.VoidCode.ID == point.TurnedAway
+	})
+	if len(kept) == len(run.Points) {
+		return 1
+	} else if step.Purpose == rows.PurposeHold {
+		return 0.5
+	}
+	return max(float64(len(kept))/float64(len(run.Points)), 0.5)
 }
 
 // idleRequest is how long a request of average size takes with no load.

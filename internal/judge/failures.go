@@ -51,10 +51,8 @@ func (a *arm) failureLimit(samples []sample) (float64, bool) {
 
 // servedLimit is the knee that one point's failures allow.
 func (a *arm) servedLimit(s sample) float64 {
-	if s.served > 0 && !a.load.whole() {
-		if qps := a.kneeBehindLimit(); qps > 0 {
-			return qps
-		}
+	if qps := a.limit().knee; s.served > 0 && qps > 0 {
+		return qps
 	}
 	return cmp.Or(s.served, *ladder.Load(s.row)*max(1-s.failed, 0.1)) / (1 - a.slo.Misses)
 }
@@ -68,8 +66,11 @@ func (a *arm) failsAtAnyLoad(samples []sample) (share float64, always bool) {
 	return share, share > a.slo.Misses
 }
 
-// background is the share of the requests that fail at loads that the failures allow.
+// background is the share of the requests that fail at loads that the failures allow. The long run has a rate limit's.
 func (a *arm) background(samples []sample) float64 {
+	if a.limit().knee > 0 {
+		return 0
+	}
 	var failed, sent float64
 	for _, s := range slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return s.failed > a.slo.Misses }) {
 		failed, sent = failed+float64(s.failed*float64(s.row.Sent)), sent+float64(s.row.Sent)

@@ -36,6 +36,8 @@ func (r *reading) readHold() {
 	// One more round would fall within this of the mean.
 	n, gap := float64(len(r.logs)), log-r.log()
 	allowed := math.Hypot(scatterWidth(r.logs, r.protocol.Sweep.Confidence)*math.Sqrt(n+1), r.allowance()+leastError)
+	luckOfPauses, _ := r.widened(own)
+	allowed += 2 * luckOfPauses // it has a quarter of the run's time
 	measured, predicted := r.hold.Measured.WithinSLO, r.hold.Predicted.WithinSLO
 	// However much the rounds scatter, a load just under the knee cannot fail most requests.
 	collapsed := gap < -refutingGap && measured < 0.5 && predicted > 0.75

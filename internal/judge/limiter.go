@@ -10,17 +10,16 @@ import (
 // bucket is a rate limit. Bursts meet it before the mean load does, and the sooner the smaller its own burst is.
 type bucket struct{ qps, burst float64 }
 
-// refuses counts the arrivals that it turns away, from full.
-func (b bucket) refuses(arrivalsS []float64) (refused int) {
+// admit appends the requests that it lets through, from full, when their times are divided by a rate.
+func (b bucket) admit(list, requests []twin.Request, qps float64) []twin.Request {
 	level, last := b.burst, 0.0
-	for _, at := range arrivalsS {
-		if level, last = min(level+float64(b.qps*(at-last)), b.burst), at; level < 1 {
-			refused++
-		} else {
-			level--
+	for _, r := range requests {
+		at := r.Wait.Seconds() / qps
+		if level, last = min(level+float64(b.qps*(at-last)), b.burst), at; level >= 1 {
+			level, list = level-1, append(list, r)
 		}
 	}
-	return refused
+	return list
 }
 
 // findBucket returns the one, of a rate near this, that lets through all that an arm served and was empty for the most
@@ -57,29 +56,36 @@ func (a *arm) findBucket(nearQPS float64) (best bucket, ok bool) {
 	return best, float64(most) > enough*float64(len(takenAtFailures))
 }
 
-// kneeBehindLimit is 0 unless a bucket explains the requests that the arm turned away.
-func (a *arm) kneeBehindLimit() float64 {
-	if a.limitedQPS == nil {
-		a.limitedQPS = new(0.0)
+// rateLimit is a bucket, and the knee of an engine that nothing else limits. It is zero where there is none.
+type rateLimit struct {
+	bucket
+	knee float64
+}
+
+// limit finds the one that explains the requests which the arm turned away.
+func (a *arm) limit() rateLimit {
+	if a.foundLimit == nil {
+		a.foundLimit = &rateLimit{}
 		near := 0.0
 		for _, s := range a.samplesOf(a.fitted()...) {
 			near = cmp.Or(s.served, near)
 		}
-		if b, ok := a.findBucket(near); ok && near > 0 {
-			*a.limitedQPS = a.kneeBehind(b)
+		if near == 0 || a.load.whole() {
+			return rateLimit{}
+		} else if b, ok := a.findBucket(near); ok {
+			*a.foundLimit = rateLimit{b, a.kneeBehind(b)}
 		}
 	}
-	return *a.limitedQPS
+	return *a.foundLimit
 }
 
 // kneeBehind is the rate at which a bucket turns away all that the SLO may miss.
 func (a *arm) kneeBehind(b bucket) float64 {
-	long, arrivalsS := make([]twin.Request, shortestPart), make([]float64, shortestPart)
+	var admitted []twin.Request
+	long := make([]twin.Request, shortestPart)
 	a.schedule(long, 0, firstLongSchedule)
 	return twin.Search{Least: b.qps / 1000, Most: 10 * b.qps, Excess: func(qps float64) float64 {
-		for i, r := range long {
-			arrivalsS[i] = r.Wait.Seconds() / qps
-		}
-		return float64(b.refuses(arrivalsS))/float64(len(long)) - a.slo.Misses
+		admitted = b.admit(admitted[:0], long, qps)
+		return 1 - float64(len(admitted))/float64(len(long)) - a.slo.Misses
 	}}.Knee(b.qps, 0.05)
 }

@@ -5,19 +5,20 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/pairsweep/pairsweep/internal/twin"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
 func TestARateLimitIsFoundFromTheRequestsThatItRefused(t *testing.T) {
 	p, random := prereg.Defaults(), rand.New(rand.NewPCG(53, 0))
-	offer := func(fails func(arrivalsS []float64) bool) *arm {
+	offer := func(fails func(sent []twin.Request) bool) *arm {
 		a := &arm{Evidence: NewEvidence(&rows.Traffic{}), protocol: &p}
 		a.scout, a.slo.Misses = &rows.Point{Seq: 1}, 0.05
-		var arrivalsS []float64
+		var sent []twin.Request
 		for at := 0.0; at < 200; at += random.ExpFloat64() / 2.2 {
 			r := rows.Request{PlannedMs: 1000 * at, Outcome: rows.OK, TTFTMs: new(1.0)}
-			if arrivalsS = append(arrivalsS, at); fails(arrivalsS) {
+			if sent = append(sent, twin.Request{Wait: fromMs(r.PlannedMs)}); fails(sent) {
 				r.Outcome = rows.HTTPStatus
 			}
 			a.requests[1] = append(a.requests[1], r)
@@ -27,13 +28,15 @@ func TestARateLimitIsFoundFromTheRequestsThatItRefused(t *testing.T) {
 	// A bucket of 1 turns away x/(1+x) of a Poisson load of x times its rate, and one of 20 next to none under that.
 	for burst, knee := range map[float64]float64{1: 2 * 0.05 / 0.95, 20: 2.05} {
 		limit := bucket{2, burst}
-		a := offer(func(at []float64) bool { return limit.refuses(at) > limit.refuses(at[:len(at)-1]) })
+		a := offer(func(sent []twin.Request) bool {
+			return len(limit.admit(nil, sent, 1)) == len(limit.admit(nil, sent[:len(sent)-1], 1))
+		})
 		found, ok := a.findBucket(1.6)
 		if got := a.kneeBehind(limit); !ok || math.Abs(found.qps/2-1) > 0.03 || math.Abs(got/knee-1) > 0.1 {
 			t.Errorf("%+v is found as %+v, %t, and has a knee of %.3f, want %.3f", limit, found, ok, got, knee)
 		}
 	}
-	if found, ok := offer(func([]float64) bool { return random.Float64() < 0.1 }).findBucket(2); ok {
+	if found, ok := offer(func([]twin.Request) bool { return random.Float64() < 0.1 }).findBucket(2); ok {
 		t.Errorf("failures at random are taken for %+v", found)
 	}
 }

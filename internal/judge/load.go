@@ -58,6 +58,8 @@ type played struct {
 	span time.Duration
 	// backlog is the seconds that each second added to a request's time, under a load that does not slow down.
 	backlog float64
+	// refused is the share of others, that a rate limit turned away.
+	refused float64
 	// cycle is the mean time from one turn of a user to the next, or 0 under a rate.
 	cycle func(twin.SLO) time.Duration
 }
@@ -87,7 +89,11 @@ func (p played) excess(slo twin.SLO) float64 {
 	if len(p.timings) == 0 {
 		return 1
 	}
+	slo.Misses = (slo.Misses - p.refused) / max(1-p.refused, 0.5)
 	excess := slo.Excess(p.strains(slo))
+	if p.refused > 0 {
+		excess = max(excess, -20*slo.Misses)
+	}
 	if p.backlog > fallsBehind/4 { // a smaller one is noise, and would hide how far off the SLO is
 		excess = max(excess, 20*(p.backlog-fallsBehind))
 	}

@@ -142,13 +142,24 @@ func (byRate) longRun(a *arm, l lengths, requests int) longRun {
 	lead, trail, drawn := scored/10, scored/50, -1
 	from := n - lead%n
 	b := a.stretch(l, from, lead+scored+trail)
+	offered, limit := b.Requests, a.limit()
+	var admitted []twin.Request
 	return func(e twin.Engine, qps float64, schedule int) played {
 		if schedule != drawn {
-			a.schedule(b.Requests, from, schedule)
+			a.schedule(offered, from, schedule)
 		}
 		b.Rate, b.Pauses, drawn = qps, a.pauses, schedule
+		lead, scored := lead, scored
+		if limit.knee > 0 {
+			admitted = limit.admit(admitted[:0], offered, qps)
+			b.Requests, lead, scored = admitted, lead*len(admitted)/len(offered), scored*len(admitted)/len(offered)
+		}
+		if scored < 4 {
+			return played{}
+		}
 		timings := a.player.Play(e, b.Load)[lead : lead+scored]
 		p := played{requests: b.Requests[lead : lead+scored], timings: timings}
+		p.refused = 1 - float64(len(b.Requests))/float64(len(offered))
 		p.span = timings[scored-1].At - timings[0].At
 		var early, late float64
 		for i, t := range timings[:scored/4] {

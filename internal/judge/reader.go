@@ -77,7 +77,7 @@ func (p played) latencies(slo twin.SLO, failed float64) rows.Latencies {
 	}
 	return rows.Latencies{
 		TTFTMs: calc.Quantiles(firsts), TPOTMs: calc.Quantiles(perToken),
-		WithinSLO: (1 - failed) * float64(within) / float64(max(len(strains), 1)),
+		WithinSLO: (1 - failed - p.refused) * float64(within) / float64(max(len(strains), 1)),
 	}
 }
 

@@ -100,9 +100,10 @@ func read(arms []*arm) []*reading {
 		r.paceTwins()
 		r.checkSpeed()
 		r.checkLoads()
+		r.readPauses()
 		r.readHold()
 		for _, step := range []func(){
-			r.checkCrashes, r.readOpenSizes, r.readShortAnswers, r.readPauses, r.readDrafts, r.readGrowth,
+			r.checkCrashes, r.readOpenSizes, r.readShortAnswers, r.readDrafts, r.readGrowth,
 		} {
 			if r.noKnee == nil {
 				step()
@@ -219,6 +220,8 @@ func (r *reading) kneeFrom(e twin.Engine, points []*rows.Point, part int) (log, 
 	}
 	if fails && math.Log(limit) < log {
 		log, ok, r.byFailures = math.Log(limit), true, true
+	} else if qps := r.limit().knee; ok && qps > 0 && qps < nearby*math.Exp(log) { // it takes many of the misses
+		r.byFailures = true
 	}
 	return log, pace, ok
 }

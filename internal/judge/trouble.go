@@ -45,7 +45,7 @@ func (a *arm) pausedShare() float64 {
 // readPauses allows for how few pauses were seen: they may come more often, or less.
 func (r *reading) readPauses() {
 	seen := r.pauses
-	if len(seen.List) == 0 || r.byFailures {
+	if len(seen.List) == 0 || r.byFailures || r.noKnee != nil {
 		return
 	}
 	w := widening{flag: "engine_pauses", inRatio: own, values: []any{

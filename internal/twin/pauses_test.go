@@ -28,4 +28,10 @@ func TestPausesHoldUpEveryRequestAndAreFoundAgain(t *testing.T) {
 	if got := p.FindPauses(plain().Faster(0.01), pt); got != nil {
 		t.Errorf("a twin that is as slow explains %v", got)
 	}
+
+	pt.Requests = append(pt.Requests, Request{Prompt: 20_000, Output: 3, Wait: 25 * time.Second})
+	pt.Measured = append(pt.Measured, Measured{Timing: p.Play(plain(), &pt.Load)[75]})
+	if got := p.FindPauses(plain(), pt); !slices.Equal(got, want) {
+		t.Errorf("beside a prompt that takes as long as a pause, it found %v", got)
+	}
 }

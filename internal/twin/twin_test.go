@@ -205,6 +205,24 @@ func TestASearchFindsTheCrossingOrItsBound(t *testing.T) {
 	}
 }
 
+func TestSearchesThatShareASlopeNeedFewerTrials(t *testing.T) {
+	var slope Slope
+	trials := 0
+	for n := range 40 {
+		knee := 10 * math.Exp(0.03*math.Sin(float64(n)))
+		s := Search{Least: 1, Most: 500, Slope: &slope, Excess: func(load float64) float64 {
+			trials++
+			return math.Pow(load/knee, 4) - 1
+		}}
+		if got := s.Knee(10, 0.02); math.Abs(got/knee-1) > 0.001 {
+			t.Errorf("got %v, want %v", got, knee)
+		}
+	}
+	if trials > 80 {
+		t.Errorf("40 searches took %d trials", trials)
+	}
+}
+
 func BenchmarkPlay(b *testing.B) {
 	load, p := randomLoad(rand.New(rand.NewPCG(5, 6)), 20_000, 8), new(Player)
 	for b.Loop() {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"slices"
 	"testing"
 	"testing/synctest"
 
@@ -80,6 +81,30 @@ func TestAnEngineThatSlowsInItsHoldKeepsNoKnee(t *testing.T) {
 	}
 	if arm := certified(t, s, truths).Arms[0]; arm.Knee != nil || arm.NoKnee.ID != "hold_refuted" {
 		t.Error("the hold did not refute the knee")
+	}
+}
+
+func TestAnEngineThatGrowsIsReadAtTheSizeThatItReached(t *testing.T) {
+	w, truths := smallWorld(t, "ttft: 3s", large)
+	s := w.newSweep(1)
+	s.meddle = func(step judge.Step, e *engine, _ []rows.Request) {
+		if e.speed = 1; step.Pair < 2 {
+			e.speed = 0.6
+		}
+	}
+	c := certified(t, s, truths)
+	grew := slices.ContainsFunc(c.Flags, func(f rows.Flag) bool { return f.ID == "engine_grew" })
+	if !near(c.Arms[0].Knee, truths[0]) || !grew {
+		t.Errorf("the knee is not near %.2f, or engine_grew is not raised", truths[0])
+	}
+}
+
+func TestARateLimitAndSlowRequestsShareTheMissesWithinTheBudget(t *testing.T) {
+	w, truths := smallWorld(t, "ttft: 3s", large.with(limit(5, 6)))
+	s := w.newSweep(1)
+	c := certified(t, s, truths)
+	if !near(c.Arms[0].Knee, truths[0]) || s.clock > mostSpent*s.budget().Seconds() {
+		t.Errorf("the knee is not near %.2f, or it took %.0f s", truths[0], s.clock)
 	}
 }
 
