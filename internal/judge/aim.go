@@ -202,8 +202,8 @@ func (a *arm) aim() *aim {
 	a.aims[a.index] = now
 	samples := a.samplesOf(points...)
 	rounds := samples[len(samples)-len(slices.Concat(a.rounds...)):]
-	if now.outgrown = before.outgrown; before.rose && before.poor && len(a.protocol.Sweep.Ladder) == 0 {
-		now.outgrown = len(samples) - 1
+	if now.outgrown = before.outgrown; before.grew && before.rose && before.poor && len(a.protocol.Sweep.Ladder) == 0 {
+		now.outgrown = len(samples) - 2
 	}
 	if now.outgrown < len(samples) && len(pointsOf(samples[now.outgrown:])) > 0 {
 		samples = samples[now.outgrown:]

@@ -32,6 +32,9 @@ type arm struct {
 	pauses twin.Pauses
 	// counts has the mean tokens that its engine counted in each recorded request that it was sent.
 	counts map[outline]float64
+	// earlyRounds do not count, because it grew after them, or another arm did.
+	earlyRounds int
+	grew        bool
 	// foundLimit is nil until that has been sought.
 	foundLimit *rateLimit
 }

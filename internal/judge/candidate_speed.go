@@ -48,7 +48,7 @@ func (g gate) topRate() (string, rows.Code) {
 		return rows.NotChecked, g.candidate.code("no_top_rate")
 	}
 	top := func(r *reading, e twin.Engine) float64 {
-		return math.Log(r.knee(e, twin.SLO{}, firstLongSchedule, math.Exp(r.log()), 0.2))
+		return math.Log(r.top(e, math.Exp(r.log()), 0.2))
 	}
 	base, own := top(g.base, g.base.engine), g.candidate.engine
 	// What its sizes alone cost shows on the baseline's twin, with none of the noise of a second fit.

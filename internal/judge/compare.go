@@ -9,7 +9,6 @@ import (
 	"github.com/pairsweep/pairsweep/internal/archive/certify"
 	v2 "github.com/pairsweep/pairsweep/internal/archive/v2"
 	"github.com/pairsweep/pairsweep/internal/code"
-	"github.com/pairsweep/pairsweep/internal/twin"
 	"github.com/pairsweep/pairsweep/rows"
 )
 
@@ -88,7 +87,7 @@ func hitPrice(f certify.Facts, readings []*reading) *rows.HitPrice {
 			return nil
 		}
 		for _, e := range r.twins {
-			top := r.knee(e, twin.SLO{}, firstLongSchedule, math.Exp(r.log()), 0.02)
+			top := r.top(e, math.Exp(r.log()), 0.02)
 			prompt, hit, _ := r.play(e, float64(float32(top)), firstLongSchedule).means()
 			arms[i], promptTokens = timed{append(arms[i].hitRates, hit/prompt), append(arms[i].ms, 1000/top)}, prompt
 		}

@@ -44,7 +44,8 @@ type sample struct {
 	// Point is nil if too few of its requests succeeded.
 	*twin.Point
 	// failed is the share of its requests that failed for another reason than their speed.
-	failed float64
+	// turnedAway is the share that was told to come back later.
+	failed, turnedAway float64
 	// served is the load that was served from the first of those to the last, or 0 if too few failed to tell.
 	served float64
 }
@@ -92,6 +93,11 @@ func (a *arm) sampleOf(row *rows.Point) sample {
 		b.Requests, pt.Measured = append(b.Requests, request), append(pt.Measured, m)
 	}
 	s := sample{row: row, failed: float64(len(failed)) / float64(max(sent, 1))}
+	for _, i := range failed {
+		if r := &requests[i]; r.Outcome == rows.HTTPStatus && rows.TurnedAway(r.Outcome, r.Status) {
+			s.turnedAway += 1 / float64(sent)
+		}
+	}
 	s.served = a.servedBetween(row, requests, failed)
 	if pt.Load = *b.Load; succeeded >= fewestReplayed {
 		s.Point = pt

@@ -38,11 +38,12 @@ func (a *arm) servedBetween(row *rows.Point, requests []rows.Request, failed []i
 }
 
 // failureLimit is the knee that failed requests allow, by the last two points on which too many did.
-// It is false if there are none.
+// It is false if there are none, or if a higher load has since been served whole.
 func (a *arm) failureLimit(samples []sample) (float64, bool) {
 	var logs []float64
-	for _, s := range samples {
-		if s.failed > a.slo.Misses {
+	for i, s := range samples {
+		outgrew := func(later sample) bool { return later.failed == 0 && *ladder.Load(later.row) > 1.3**ladder.Load(s.row) }
+		if s.failed > a.slo.Misses && !slices.ContainsFunc(samples[i:], outgrew) {
 			logs = append(logs, math.Log(a.servedLimit(s)))
 		}
 	}
@@ -68,12 +69,14 @@ func (a *arm) failsAtAnyLoad(samples []sample) (share float64, always bool) {
 
 // background is the share of the requests that fail at loads that the failures allow. The long run has a rate limit's.
 func (a *arm) background(samples []sample) float64 {
-	if a.limit().knee > 0 {
-		return 0
-	}
 	var failed, sent float64
-	for _, s := range slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return s.failed > a.slo.Misses }) {
-		failed, sent = failed+float64(s.failed*float64(s.row.Sent)), sent+float64(s.row.Sent)
+	for _, s := range samples {
+		if a.limit().knee > 0 {
+			s.failed -= s.turnedAway
+		}
+		if s.failed <= a.slo.Misses {
+			failed, sent = failed+float64(s.failed*float64(s.row.Sent)), sent+float64(s.row.Sent)
+		}
 	}
 	return failed / max(sent, 1)
 }

@@ -11,10 +11,15 @@ import (
 // An engine may grow under load, as behind an autoscaler. What it did before that says only that its knee is higher.
 
 // grown is how far under all of the last rounds an early one's knee must lie, as a log.
-const grown = 0.1
+const grown = 0.15
 
-// roundsOfGrowth counts the rounds that an engine began with before it had grown, given each one's knee.
-func roundsOfGrowth(logs []float64) (n int) {
+// roundsOfGrowth counts the rounds that the engine began with before it had grown, given each one's knee.
+// An engine that is booted afresh cannot grow from round to round, a gate excuses no slow start, and
+// sweep.precision needs its first stage whole.
+func (a *arm) roundsOfGrowth(logs []float64) (n int) {
+	if p := a.protocol; p.Arms[a.index].Booted() || candidateOf(p) >= 0 || p.Sweep.Precision > 0 {
+		return 0
+	}
 	last := len(logs) - leastRounds
 	for n < last && logs[n] < slices.Min(logs[last:])-grown {
 		n++
@@ -22,32 +27,38 @@ func roundsOfGrowth(logs []float64) (n int) {
 	return n
 }
 
-// grewIn reports whether an arm with these knees in its rounds grew.
-func grewIn(knees []rows.Knee) bool {
+// grewIn reports whether it grew, by the knees that its certificate gives its rounds.
+func (a *arm) grewIn(knees []rows.Knee) bool {
 	var logs []float64
 	for _, k := range knees {
 		if k.State == rows.KneeFound {
 			logs = append(logs, math.Log(*k.Lo))
 		}
 	}
-	return roundsOfGrowth(logs) > 0
+	return a.roundsOfGrowth(logs) > 0
 }
 
-// setGrowthAside leaves out the rounds in which any arm had yet to grow. All arms keep the same, so that they pair.
-func setGrowthAside(readings []*reading) {
+// findGrowth marks the rounds in which any arm had yet to grow, and reports whether that is news. All arms keep
+// the same rounds, so that those pair.
+func findGrowth(readings []*reading) (found bool) {
 	n := 0
 	for _, r := range readings {
-		if own := roundsOfGrowth(r.logs); own > 0 {
-			r.grew, n = true, max(n, own)
+		if r.earlyRounds > 0 {
+			return false
 		}
+		own := r.roundsOfGrowth(r.logs)
+		r.grew, n = own > 0, max(n, own)
 	}
 	for _, r := range readings {
-		r.setAside(n)
+		r.earlyRounds = n
 	}
+	return n > 0
 }
 
-func (r *reading) setAside(rounds int) {
-	r.early, r.logs, r.paces = r.logs[:rounds], r.logs[rounds:], r.paces[rounds:]
+// setAside takes the early rounds from among those that count.
+func (r *reading) setAside() {
+	n := r.earlyRounds
+	r.early, r.logs, r.paces = r.logs[:n], r.logs[n:], r.paces[n:]
 }
 
 // readGrowth allows for an engine that had not stopped growing: its best point may be its real knee.

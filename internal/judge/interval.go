@@ -7,7 +7,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/pairsweep/pairsweep/internal/archive/calc"
-	"github.com/pairsweep/pairsweep/internal/twin"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -84,7 +83,7 @@ func (r *reading) interval() *rows.Ratio {
 
 // topRate is the most that the engine can be taken to keep up with, under no SLO. No knee lies above it.
 func (r *reading) topRate(d doubt) float64 {
-	top := r.knee(r.engine.Faster(r.pace), twin.SLO{}, firstLongSchedule, math.Exp(r.log()), 0.1)
+	top := r.top(r.engine.Faster(r.pace), math.Exp(r.log()), 0.1)
 	half := math.Hypot(scatterWidth(r.paces, r.protocol.Sweep.Confidence), d.allowance)
 	return top * math.Exp(half+d.above+max(d.holdGap, 0))
 }
@@ -101,8 +100,9 @@ func (r *reading) over(base *reading, confidence float64) *rows.Ratio {
 	baseBelow, baseAbove := base.widened(shared)
 	ownBelow, ownAbove := r.widened(own)
 	baseOwnBelow, baseOwnAbove := base.widened(own)
+	longRuns := min(unlikeness, math.Sqrt2) * longRunError // at most, two that are independent
 	return interval(r.protocol, minus(r.logs, base.logs), doubt{
-		allowance: math.Hypot(math.Hypot(errs(r, base), errs(base, r)), min(unlikeness, 1)*longRunError),
+		allowance: math.Hypot(math.Hypot(errs(r, base), errs(base, r)), longRuns),
 		parts:     minus(r.parts, base.parts), holdGap: r.holdGap - base.holdGap,
 		below: sizes(below, baseBelow) + sizes(baseAbove, above) + math.Hypot(ownBelow, baseOwnAbove),
 		above: sizes(above, baseAbove) + sizes(baseBelow, below) + math.Hypot(ownAbove, baseOwnBelow),

@@ -76,7 +76,7 @@ func (a *arm) certifiedReading(certified *rows.Arm) *reading {
 		r.refuse("no_rounds")
 		return r
 	}
-	if r.noKnee = nil; grewIn(certified.Knees) {
+	if r.noKnee = nil; a.grewIn(certified.Knees) {
 		r.refuse("grew_in_run")
 		return r
 	}
@@ -260,14 +260,15 @@ func (p prediction) atLoad(load float64) *rows.AtLoad {
 		var all played
 		for part := range rough {
 			one := p.play(p.engine.Faster(speed), load, firstLongSchedule+part)
-			if one.backlog > fallsBehind || len(one.timings) == 0 {
+			if one.backlog > fallsBehind || one.refused > p.slo.Misses || len(one.timings) == 0 {
 				if speed == 1 { // that rests on where it is full
-					top := p.knee(p.engine, twin.SLO{}, firstLongSchedule, load, 0.5)
+					top := p.top(p.engine, load, 0.5)
 					at.Refused = p.beyondMeasured(p.play(p.engine, float64(float32(0.9*top)), firstLongSchedule))
 				}
 				return nil
 			}
 			all.requests, all.timings = append(all.requests, one.requests...), append(all.timings, one.timings...)
+			all.refused += one.refused / rough
 			if part == 0 && speed == 1 {
 				at.Refused = p.beyondMeasured(one)
 			}

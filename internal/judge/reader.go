@@ -47,6 +47,11 @@ func (r reader) knee(e twin.Engine, slo twin.SLO, schedule int, guess, doubt flo
 	return r.search(e, slo, schedule, nil).Knee(guess, doubt)
 }
 
+// top is the highest load that a twin keeps up with, however slowly it answers.
+func (r reader) top(e twin.Engine, guess, doubt float64) float64 {
+	return r.knee(e, twin.SLO{Misses: r.slo.Misses}, firstLongSchedule, guess, doubt)
+}
+
 func (r reader) search(e twin.Engine, slo twin.SLO, schedule int, slope *twin.Slope) twin.Search {
 	_, most := r.load.bounds(r.protocol.Sweep)
 	return twin.Search{

@@ -33,9 +33,8 @@ type reading struct {
 	// parts has the twin's knee on each part of the long run, and logs the knee that each round gives.
 	parts, logs []float64
 	slope       twin.Slope
-	// early has the knees of the rounds before those, which do not count because this arm grew, or another did.
+	// early has the knees of the rounds before those.
 	early []float64
-	grew  bool
 	// misfit is the twins' on the rounds that they had not seen.
 	misfit float64
 	// twins has each round's, at that round's pace.
@@ -95,8 +94,11 @@ func read(arms []*arm) []*reading {
 		r.readRounds()
 	}
 	open = slices.DeleteFunc(open, func(r *reading) bool { return r.noKnee != nil })
-	setGrowthAside(open)
+	if findGrowth(open) { // the long run took its pauses from the early rounds too
+		return read(arms)
+	}
 	for _, r := range open {
+		r.setAside()
 		r.paceTwins()
 		r.checkSpeed()
 		r.checkLoads()
@@ -168,7 +170,7 @@ func (r *reading) refuseForNoTwin() {
 func (r *reading) refuseForIdle(idle played) {
 	keeps := func(slo twin.SLO) string {
 		slo.Misses = r.kept.Misses
-		idle.cycle = nil
+		idle.cycle, idle.refused = nil, 0
 		return fmt.Sprintf("%.0f", math.Ceil(1000*math.Exp(idle.excess(slo))))
 	}
 	values := []any{"keeps_ttft_ms", keeps(twin.SLO{TTFT: 1e9})}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pairsweep/pairsweep/internal/archive/calc"
+	"github.com/pairsweep/pairsweep/internal/twin"
 	"github.com/pairsweep/pairsweep/prereg"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -38,6 +39,7 @@ func (r *reading) readShortAnswers() {
 	values := []any{"arms", r.name(), "answers_percent", percent(share)}
 	if full := *r; share >= leastShare && r.misfit <= poorTwin && !r.byFailures && r.sawFullContexts() {
 		full.fullAnswers, full.parts, full.logs, full.twins, full.paces = true, nil, nil, nil, nil
+		full.slope = twin.Slope{}
 		full.doubts = slices.DeleteFunc(slices.Clone(r.doubts), func(w widening) bool { return w.inRatio == shared })
 		full.reader = r.at(full.lengthsOf(r.fitted()...))
 		if full.idle(r.engine).excess(r.kept) <= 0 {
@@ -45,7 +47,7 @@ func (r *reading) readShortAnswers() {
 				full.playPart()
 			}
 			if full.readRounds(); full.noKnee == nil {
-				full.setAside(len(r.early))
+				full.setAside()
 				full.paceTwins()
 			}
 			full.readOpenSizes()

@@ -25,7 +25,7 @@ func (a *arm) findPauses(e twin.Engine) (changed bool) {
 		}
 		found := a.player.FindPauses(e, s.Point)
 		changed, s.Pauses.List = changed || !slices.Equal(found, s.Pauses.List), found
-		if s.row == a.scout { // an engine may compile on its first large batch
+		if s.row == a.scout || s.row.Pair <= a.earlyRounds { // an engine may compile on its first large batch
 			continue
 		}
 		lasted := s.Measured[len(s.Measured)-1].At

@@ -23,10 +23,11 @@ type Slope struct {
 // CrossingsForSlope must have been closed in on from both sides, before a search goes by their slope.
 const CrossingsForSlope = 4
 
-// distance is how far above a trial the crossing should lie, as a log. It is false far from a crossing, where an
-// excess may bend sharply.
+// straight is the excess beyond which it may bend sharply, as at the edge of a cliff. No slope holds there.
+const straight = 0.15
+
+// distance is how far above a trial the crossing should lie, as a log.
 func (s *Slope) distance(excess float64) (float64, bool) {
-	const straight = 0.15
 	if s == nil || s.crossings < CrossingsForSlope || math.Abs(excess) > straight {
 		return 0, false
 	}
@@ -68,7 +69,7 @@ func (s Search) Knee(guess, doubt float64) float64 {
 		case pass.load == 0:
 			load, reach = min(load/reach, load-step), reach*reach
 		case fail.load <= max(pass.load*(1+closeEnough), pass.load+step):
-			if m := s.Slope; m != nil && fail.load > pass.load {
+			if m := s.Slope; m != nil && fail.load > pass.load && fail.excess-pass.excess < 2*straight {
 				*m = Slope{m.crossings + 1, m.rise + fail.excess - pass.excess, m.run + math.Log(fail.load/pass.load)}
 			}
 			share := -pass.excess / (fail.excess - pass.excess)
