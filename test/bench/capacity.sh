@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Does the main job on the lab's servers, with a user's commands, verifies each run and holds it to its targets.
 #   PAIRSWEEP_TRACES=DIR [PAIRSWEEP=BINARY] [OUT=DIR] [BUDGET=2m] [RUNS=N] [SEED=N] test/bench/capacity.sh [SETTING...]
-# With no setting it does them all, which takes 17 hours. test/lab/README.md lists them.
+# With no setting it does them all, which takes 20 hours. test/lab/README.md lists them.
 # Each has its own network, so that several can run at once. Its runs and its server's log are kept in OUT/SETTING.
 set -euo pipefail
 repo=$(cd "$(dirname "$0")/../.." && pwd)
