@@ -21,7 +21,7 @@ const (
 // pushes are the rounds' loads over the knee, in turn. A short point starts empty, so most must be pushed to reach
 // the queue, the batch and the pool that decide the long run.
 func pushes(a *aim) []float64 {
-	if a.rose && a.beyond {
+	if a.rose && a.beyond || a.limitOpen {
 		return []float64{1.6}
 	} else if a.grew { // it would shrink again under less
 		return []float64{1.25}

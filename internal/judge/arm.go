@@ -35,6 +35,8 @@ type arm struct {
 	// earlyRounds do not count, because it grew after them, or another arm did.
 	earlyRounds int
 	grew        bool
+	// sent has its points but the hold, whether or not they count.
+	sent []*rows.Point
 	// foundLimit is nil until that has been sought.
 	foundLimit *rateLimit
 }
@@ -48,6 +50,11 @@ func (e *Evidence) arm(p *prereg.Protocol, run rows.Run, s *sweep, index int) *a
 		if b.Arm == a.name() {
 			a.line, a.probe = b.Serveline, b.Probe
 			a.probe.OverheadTokens = min(max(a.probe.OverheadTokens, 0), 1<<24)
+		}
+	}
+	for i := range run.Points {
+		if pt := &run.Points[i]; pt.Arm == a.name() && pt.Observed.Purpose != rows.PurposeHold {
+			a.sent = append(a.sent, pt)
 		}
 	}
 	if a.probe.Recorded != nil && e.traffic != nil {

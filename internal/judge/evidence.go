@@ -94,7 +94,7 @@ func (a *arm) sampleOf(row *rows.Point) sample {
 	}
 	s := sample{row: row, failed: float64(len(failed)) / float64(max(sent, 1))}
 	for _, i := range failed {
-		if r := &requests[i]; r.Outcome == rows.HTTPStatus && rows.TurnedAway(r.Outcome, r.Status) {
+		if wasRefused(&requests[i]) {
 			s.turnedAway += 1 / float64(sent)
 		}
 	}

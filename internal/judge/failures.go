@@ -52,7 +52,7 @@ func (a *arm) failureLimit(samples []sample) (float64, bool) {
 
 // servedLimit is the knee that one point's failures allow.
 func (a *arm) servedLimit(s sample) float64 {
-	if qps := a.limit().knee; s.served > 0 && qps > 0 {
+	if qps := a.limit().knee; qps > 0 && s.failed-s.turnedAway <= a.slo.Misses {
 		return qps
 	}
 	return cmp.Or(s.served, *ladder.Load(s.row)*max(1-s.failed, 0.1)) / (1 - a.slo.Misses)

@@ -48,6 +48,7 @@ func effectOf(flag string) string {
 		"hold_differed":                rows.Widens,
 		"knee_from_errors":             rows.Widens,
 		"poor_twin":                    rows.Widens,
+		"rate_limit_unsettled":         rows.Widens,
 		"slowdown_differs":             rows.Widens,
 		"speculation_on_made_up_words": rows.Widens,
 		"speed_changed":                rows.Widens,

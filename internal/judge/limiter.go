@@ -1,7 +1,7 @@
 package judge
 
 import (
-	"cmp"
+	"time"
 
 	"github.com/pairsweep/pairsweep/internal/twin"
 	"github.com/pairsweep/pairsweep/rows"
@@ -22,58 +22,129 @@ func (b bucket) admit(list, requests []twin.Request, qps float64) []twin.Request
 	return list
 }
 
-// findBucket returns the one, of a rate near this, that lets through all that an arm served and was empty for the most
-// of what it turned away. It is false if that leaves many unexplained.
-func (a *arm) findBucket(nearQPS float64) (best bucket, ok bool) {
-	const enough, step, steps, rounding = 0.7, 1.005, 280, 0.01
-	most, takenAtFailures := 0, []float64{}
-	for n, qps := 0, float64(float32(nearQPS))/1.5; n < steps; n, qps = n+1, qps*step {
-		b := bucket{qps: qps}
-		takenAtFailures = takenAtFailures[:0]
-		for _, pt := range a.fitted() {
-			taken, lastMs := 0.0, 0.0
-			for i := range a.requests[pt.Seq] {
-				r := &a.requests[pt.Seq][i]
-				taken, lastMs = max(taken-qps*(r.PlannedMs-lastMs)/1000, 0), r.PlannedMs
-				if r.Outcome != rows.HTTPStatus {
-					taken++
-					b.burst = max(b.burst, taken+rounding)
-				} else {
-					takenAtFailures = append(takenAtFailures, taken)
-				}
+// arrival is a request that a limit saw, so long after the one before it.
+type arrival struct {
+	gapS    float64
+	refused bool
+}
+
+// wasRefused reports whether a request was told to come back later.
+func wasRefused(r *rows.Request) bool {
+	return r.Outcome == rows.HTTPStatus && rows.TurnedAway(r.Outcome, r.Status)
+}
+
+// arrivals are those of all that the arm was sent before its hold, void points too: a bucket does not refill for a
+// new point.
+func (a *arm) arrivals() (all []arrival) {
+	var last time.Time
+	for _, pt := range a.sent {
+		for i := range a.requests[pt.Seq] {
+			r := &a.requests[pt.Seq][i]
+			at := pt.StartedUTC.Add(fromMs(r.PlannedMs))
+			if len(all) == 0 {
+				last = at
 			}
-		}
-		explained := 0
-		for _, taken := range takenAtFailures {
-			if b.burst-taken < 1 {
-				explained++
-			}
-		}
-		if explained > most {
-			best, most = b, explained
+			all, last = append(all, arrival{max(at.Sub(last).Seconds(), 0), wasRefused(r)}), at
 		}
 	}
-	return best, float64(most) > enough*float64(len(takenAtFailures))
+	return all
+}
+
+// leastBucket is the smallest of this rate that lets through all that was served.
+func leastBucket(qps float64, arrivals []arrival) bucket {
+	const rounding = 0.01
+	b, taken := bucket{qps: qps}, 0.0
+	for _, r := range arrivals {
+		if taken = max(taken-float64(qps*r.gapS), 0); !r.refused {
+			taken++
+			b.burst = max(b.burst, taken+rounding)
+		}
+	}
+	return b
+}
+
+// mistakes counts the arrivals that it would have treated otherwise. Each puts its level right again, since the
+// warm-up, or another client, may have drawn on it too.
+func (b bucket) mistakes(arrivals []arrival) (n int) {
+	level := b.burst
+	for _, r := range arrivals {
+		switch level = min(level+float64(b.qps*r.gapS), b.burst); {
+		case r.refused && level >= 1:
+			level, n = 0.5, n+1
+		case !r.refused && level < 1:
+			level, n = 0, n+1
+		case !r.refused:
+			level--
+		}
+	}
+	return n
+}
+
+// findBuckets returns those that best explain what was served and turned away, the slowest first. There are none
+// if that leaves much unexplained.
+func findBuckets(arrivals []arrival) (best []bucket) {
+	const tolerated, step, steps = 0.3, 1.005, 1100
+	refused, spanS := 0, 0.0
+	for _, r := range arrivals {
+		if spanS += r.gapS; r.refused {
+			refused++
+		}
+	}
+	if refused < fewestFailures || refused == len(arrivals) || spanS == 0 {
+		return nil
+	}
+	fewest, servedQPS := int(tolerated*float64(refused)), float64(len(arrivals)-refused)/spanS
+	for n, qps := 0, servedQPS/8; n < steps; n, qps = n+1, qps*step {
+		b := leastBucket(qps, arrivals)
+		mistakes := b.mistakes(arrivals)
+		if mistakes < fewest {
+			best, fewest = best[:0], mistakes
+		}
+		if mistakes == fewest {
+			best = append(best, b)
+		}
+	}
+	return best
 }
 
 // rateLimit is a bucket, and the knee of an engine that nothing else limits. It is zero where there is none.
 type rateLimit struct {
 	bucket
 	knee float64
+	// slowest and fastest explain the points as well.
+	slowest, fastest bucket
+}
+
+// open reports whether the points have yet to settle a limit that may decide a knee like this one.
+func (l rateLimit) open(knee float64) bool { return l.fastest.qps > 1.05*l.slowest.qps && l.slowest.qps < 1.5*knee }
+
+// supposeLimit has the long run played behind this bucket.
+func (a *arm) supposeLimit(b bucket) {
+	if a.limit().knee > 0 {
+		a.foundLimit.bucket, a.foundLimit.knee = b, a.kneeBehind(b)
+	}
+}
+
+// readLimit spans the buckets that the points leave open.
+func (r *reading) readLimit() {
+	found := r.limit()
+	if found.knee == 0 {
+		return
+	}
+	w := widening{flag: "rate_limit_unsettled", inRatio: own}
+	for _, r.foundLimit.bucket = range []bucket{found.slowest, found.fastest} {
+		r.reach(&w, r.engine)
+	}
+	*r.foundLimit, r.doubts = found, append(r.doubts, w)
 }
 
 // limit finds the one that explains the requests which the arm turned away.
 func (a *arm) limit() rateLimit {
 	if a.foundLimit == nil {
 		a.foundLimit = &rateLimit{}
-		near := 0.0
-		for _, s := range a.samplesOf(a.fitted()...) {
-			near = cmp.Or(s.served, near)
-		}
-		if near == 0 || a.load.whole() {
-			return rateLimit{}
-		} else if b, ok := a.findBucket(near); ok {
-			*a.foundLimit = rateLimit{b, a.kneeBehind(b)}
+		if all := findBuckets(a.arrivals()); len(all) > 0 && !a.load.whole() {
+			middle := all[len(all)/2]
+			*a.foundLimit = rateLimit{middle, a.kneeBehind(middle), all[0], all[len(all)-1]}
 		}
 	}
 	return *a.foundLimit

@@ -142,7 +142,7 @@ func (byRate) longRun(a *arm, l lengths, requests int) longRun {
 	lead, trail, drawn := scored/10, scored/50, -1
 	from := n - lead%n
 	b := a.stretch(l, from, lead+scored+trail)
-	offered, limit := b.Requests, a.limit()
+	offered := b.Requests
 	var admitted []twin.Request
 	return func(e twin.Engine, qps float64, schedule int) played {
 		if schedule != drawn {
@@ -150,7 +150,7 @@ func (byRate) longRun(a *arm, l lengths, requests int) longRun {
 		}
 		b.Rate, b.Pauses, drawn = qps, a.pauses, schedule
 		lead, scored := lead, scored
-		if limit.knee > 0 {
+		if limit := a.limit(); limit.knee > 0 {
 			admitted = limit.admit(admitted[:0], offered, qps)
 			b.Requests, lead, scored = admitted, lead*len(admitted)/len(offered), scored*len(admitted)/len(offered)
 		}

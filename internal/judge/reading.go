@@ -105,7 +105,7 @@ func read(arms []*arm) []*reading {
 		r.readPauses()
 		r.readHold()
 		for _, step := range []func(){
-			r.checkCrashes, r.readOpenSizes, r.readShortAnswers, r.readDrafts, r.readGrowth,
+			r.checkCrashes, r.readOpenSizes, r.readShortAnswers, r.readDrafts, r.readGrowth, r.readLimit,
 		} {
 			if r.noKnee == nil {
 				step()

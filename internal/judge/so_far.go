@@ -37,6 +37,8 @@ type aim struct {
 	// rose is set when the knee has just risen far, as behind an autoscaler, and beyond if to over the latest load.
 	// grew stays set once it has risen from one round to the next.
 	rose, beyond, grew bool
+	// limitOpen is set until a rate limit has been pushed hard enough to show its rate.
+	limitOpen bool
 	// outgrown is how many of the first points show a smaller engine than this, and are not fitted.
 	outgrown int
 }
@@ -92,9 +94,10 @@ func (a *arm) aim() *aim {
 		misfit = a.player.Misfit(now.paced, recent[len(recent)-1])
 		now.poor = misfit > poorTwin
 	}
-	shorter := 4 // only the hold needs a close aim
-	if len(a.rounds) == a.lastRound {
-		shorter = 1
+	shorter := 1
+	if len(a.rounds) < a.lastRound {
+		shorter = 4                       // only the hold needs a close aim
+		a.supposeLimit(a.limit().fastest) // rounds under a slower one would never show that it is wrong
 	}
 	r := a.reader(a.lengthsIn(points...), pointsOf(samples), shorter)
 	slo := a.slo
@@ -110,6 +113,7 @@ func (a *arm) aim() *aim {
 	if limit, fails := a.failureLimit(rounds); fails {
 		now.knee, now.poor = min(now.knee, limit), true
 	}
+	now.limitOpen = a.limit().open(now.knee)
 	if n := len(a.rounds); n > 0 {
 		now.rose = before.fitted != nil && now.knee > 1.15*before.knee && (now.poor || now.knee > 1.3*before.knee)
 		if now.grew = before.grew || now.rose && n > 1 && now.knee > 1.3*before.knee; now.grew && n < a.lastRound {

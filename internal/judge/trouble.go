@@ -162,7 +162,7 @@ func (r *reading) checkOutages(standing rows.Run) {
 			away = pt.Result == rows.Void && (away || pt.VoidCode.ID == point.TurnedAway)
 		}
 	}
-	if outages >= often {
+	if outages >= often && (r.play == nil || r.limit().knee == 0) { // a bucket refills in the wait for a repeat
 		r.flag("outages_repeated", "points", outages)
 	}
 }

@@ -100,8 +100,12 @@ flag:
     on doing so. So few pauses leave their rate open, which widens the interval by {{.percent}}%. Look for other work on
     the machine, garbage collection or a model that reloads.
   engine_grew: >-
-    {{.arm}} grew under load, as an autoscaler does. Its first rounds ({{.rounds}} of them) put its knee at {{.knee}} {{.unit}}, and
-    do not count for any arm. The result is for the size that it reached. It may grow further, so the interval is {{.percent}}% wider above.
+    {{.arm}} got stronger during the run, as behind an autoscaler, or when other work on its machine ends. Its first rounds
+    ({{.rounds}} of them) put its knee at {{.knee}} {{.unit}}, and do not count for any arm. The result is for its later state.
+    It may grow further, so the interval is {{.percent}}% wider above.
+  rate_limit_unsettled: >-
+    {{.arm}} turned requests away as a rate limit does, but too few to show its rate. The interval is up to {{.percent}}% wider, to
+    span the rates that fit. A larger budget narrows it.
   speed_changed: >-
     The speed of {{.arm}} changed between rounds: the fastest was {{.times}} times the slowest. Its interval reaches down
     to the slowest. Look for heat, other work on the machine, or a store that slows as it fills.

@@ -159,5 +159,6 @@ func tuningSettings() []setting {
 		capacity("a rate limit with a small burst", support, brisk, strong.with(limit(2.5, 4))),
 		capacity("a rate limit near the knee", support, brisk, strong.with(limit(3.1, 25))),
 		capacity("an autoscaler of four", support, brisk, strong.with(scales(4, 14))),
+		capacity("a rate limit on slow traffic", documents, "ttft: 15s", strong.with(limit(0.4, 12))),
 	}
 }
