@@ -158,4 +158,3 @@ func roundLength(arms []*arm, step Step, within time.Duration) int {
 	}
 	return int(math.Round(points / inverses))
 }
-

@@ -116,7 +116,9 @@ type rateLimit struct {
 }
 
 // open reports whether the points have yet to settle a limit that may decide a knee like this one.
-func (l rateLimit) open(knee float64) bool { return l.fastest.qps > 1.05*l.slowest.qps && l.slowest.qps < 1.5*knee }
+func (l rateLimit) open(knee float64) bool {
+	return l.fastest.qps > 1.05*l.slowest.qps && l.slowest.qps < 1.5*knee
+}
 
 // supposeLimit has the long run played behind this bucket.
 func (a *arm) supposeLimit(b bucket) {
