@@ -21,11 +21,12 @@ const (
 // pushes are the rounds' loads over the knee, in turn. A short point starts empty, so most must be pushed to reach
 // the queue, the batch and the pool that decide the long run.
 func pushes(a *aim) []float64 {
-	if a.rose && a.beyond || a.limitOpen {
+	switch {
+	case a.rose && a.beyond, a.limitOpen:
 		return []float64{1.6}
-	} else if a.grew { // it would shrink again under less
+	case a.grew: // it would shrink again under less
 		return []float64{1.25}
-	} else if a.poor {
+	case a.poor:
 		return []float64{1, 1.05, 0.92}
 	}
 	return []float64{1.1, 1.25, 0.9, 1.15, 1.3, 1.05}

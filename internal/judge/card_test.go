@@ -22,15 +22,13 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func cardRows(t *testing.T, folder string) fs.FS {
-	archive := must(zip.OpenReader("testdata/h100.zip"))
+func zippedRows(t *testing.T, file, folder string) fs.FS {
+	archive := must(zip.OpenReader("testdata/" + file))
 	t.Cleanup(func() { archive.Close() })
 	return must(fs.Sub(archive, folder))
 }
 
-// refitted reads a run's arms through twins that are fitted now.
-func refitted(t *testing.T, name string) []*reading {
-	folder := cardRows(t, name)
+func armsOf(t *testing.T, folder fs.FS) (arms []*arm) {
 	p, run := must(prereg.ReadRegistration(folder, prereg.AllAmendments)).Protocol, must(rows.Read(folder))
 	e, requests := NewEvidence(must(rows.ReadTraffic(folder))), map[int][]rows.Request{}
 	keep := func(r rows.Request) { requests[r.Point] = append(requests[r.Point], r) }
@@ -40,16 +38,23 @@ func refitted(t *testing.T, name string) []*reading {
 	for seq, list := range requests {
 		e.Add(seq, list)
 	}
-	var arms []*arm
 	for i := range p.Arms {
-		a := e.arm(&p, run, follow(&p, run), i)
-		a.fit, arms = a.fitAll(), append(arms, a)
+		arms = append(arms, e.arm(&p, run, follow(&p, run), i))
+	}
+	return arms
+}
+
+// refitted reads a run's arms through twins that are fitted now.
+func refitted(t *testing.T, name string) []*reading {
+	arms := armsOf(t, zippedRows(t, "h100.zip", name))
+	for _, a := range arms {
+		a.fit = a.fitAll()
 	}
 	return read(arms)
 }
 
 func TestTheTwinOfARealCardForeseesALongPoint(t *testing.T) {
-	r, long := refitted(t, "capacity")[0], cardRows(t, "long")
+	r, long := refitted(t, "capacity")[0], zippedRows(t, "h100.zip", "long")
 	var point rows.Point
 	var requests []rows.Request
 	must(0, json.Unmarshal(must(fs.ReadFile(long, "point.json")), &point))

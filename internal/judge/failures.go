@@ -42,7 +42,8 @@ func (a *arm) servedBetween(row *rows.Point, requests []rows.Request, failed []i
 func (a *arm) failureLimit(samples []sample) (float64, bool) {
 	var logs []float64
 	for i, s := range samples {
-		outgrew := func(later sample) bool { return later.failed == 0 && *ladder.Load(later.row) > 1.3**ladder.Load(s.row) }
+		higher := 1.3 * *ladder.Load(s.row)
+		outgrew := func(later sample) bool { return later.failed == 0 && *ladder.Load(later.row) > higher }
 		if s.failed > a.slo.Misses && !slices.ContainsFunc(samples[i:], outgrew) {
 			logs = append(logs, math.Log(a.servedLimit(s)))
 		}

@@ -101,10 +101,18 @@ func (r *reading) over(base *reading, confidence float64) *rows.Ratio {
 	ownBelow, ownAbove := r.widened(own)
 	baseOwnBelow, baseOwnAbove := base.widened(own)
 	longRuns := min(unlikeness, math.Sqrt2) * longRunError // at most, two that are independent
-	return interval(r.protocol, minus(r.logs, base.logs), doubt{
+	logs := minus(r.logs, base.logs)
+	in := interval(r.protocol, logs, doubt{
 		allowance: math.Hypot(math.Hypot(errs(r, base), errs(base, r)), longRuns),
 		parts:     minus(r.parts, base.parts), holdGap: r.holdGap - base.holdGap,
 		below: sizes(below, baseBelow) + sizes(baseAbove, above) + math.Hypot(ownBelow, baseOwnAbove),
 		above: sizes(above, baseAbove) + sizes(baseBelow, below) + math.Hypot(ownAbove, baseOwnBelow),
 	}, confidence)
+	if in.Lo != nil {
+		half := scatterWidth(logs, confidence)
+		for _, log := range r.throughOneTwin(base) {
+			*in.Lo, *in.Hi = min(*in.Lo, math.Exp(log-half)), max(*in.Hi, math.Exp(log+half))
+		}
+	}
+	return in
 }

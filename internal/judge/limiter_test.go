@@ -35,12 +35,14 @@ func TestARateLimitIsFoundFromTheRequestsThatItRefused(t *testing.T) {
 			return len(limit.admit(nil, sent, 1)) == len(limit.admit(nil, sent[:len(sent)-1], 1))
 		})
 		found := findBuckets(a.arrivals())
-		wrong := len(found) == 0 || slices.ContainsFunc(found, func(b bucket) bool { return math.Abs(b.qps/2-1) > 0.03 })
+		off := func(b bucket) bool { return math.Abs(b.qps/2-1) > 0.03 }
+		wrong := len(found) == 0 || slices.ContainsFunc(found, off)
 		if got := a.kneeBehind(limit); wrong || math.Abs(got/knee-1) > 0.1 {
 			t.Errorf("%+v is found as %+v, and has a knee of %.3f, want %.3f", limit, found, got, knee)
 		}
 	}
-	if found := findBuckets(offer(func([]twin.Request) bool { return random.Float64() < 0.1 }).arrivals()); len(found) > 0 {
+	byChance := func([]twin.Request) bool { return random.Float64() < 0.1 }
+	if found := findBuckets(offer(byChance).arrivals()); len(found) > 0 {
 		t.Errorf("failures at random are taken for %+v", found)
 	}
 	away := func(sent []twin.Request) bool { return sent[len(sent)-1].Wait/(10*time.Second) == 9 }

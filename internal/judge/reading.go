@@ -41,6 +41,8 @@ type reading struct {
 	twins []twin.Engine
 	// paces are the logs of those.
 	paces []float64
+	// oneTwin holds what throughOneTwin has found.
+	oneTwin map[*reading][]float64
 	// doubts widen its interval, and flags are the others that it raises.
 	doubts []widening
 	flags  []rows.Code
@@ -79,6 +81,7 @@ func read(arms []*arm) []*reading {
 	readings := make([]*reading, len(arms))
 	for i, a := range arms {
 		readings[i] = &reading{reader: reader{arm: a}, state: rows.KneeFound, pace: 1, kept: a.slo}
+		readings[i].oneTwin = map[*reading][]float64{}
 		readings[i].begin()
 	}
 	open := slices.DeleteFunc(slices.Clone(readings), func(r *reading) bool { return r.noKnee != nil })

@@ -51,7 +51,7 @@ func (r *reading) readPauses() {
 	w := widening{flag: "engine_pauses", inRatio: own, values: []any{
 		"pauses", len(seen.List), "paused_percent", percent(r.pausedShare()),
 	}}
-	times := float64(float32(math.Exp(1.5 / math.Sqrt(float64(len(seen.List))))))
+	times := float64(float32(math.Exp(2 / math.Sqrt(float64(len(seen.List))))))
 	for _, r.pauses = range []twin.Pauses{seen.Rarer(times), seen.Rarer(1 / times)} {
 		r.reach(&w, r.engine)
 	}

@@ -82,6 +82,17 @@ const farWithin = 0.1
 // Pace is the speed at which a twin, on the points' own arrivals, comes as near to the SLO as the engine did.
 // It is false if no speed within a factor of 16 does, or if the points have nothing to score.
 func (p *Player) Pace(e Engine, slo SLO, points ...*Point) (float64, bool) {
+	pace, ok := p.paceOfSlowest(e, slo, points)
+	if !slices.ContainsFunc(points, func(pt *Point) bool { return len(pt.Pauses.List) > 0 }) {
+		return pace, ok
+	}
+	// The slowest requests then met a pause, and no speed makes up for one that was timed a little wrong.
+	const reach = 1.12
+	ofAll, ok := p.paceOfSlowest(e, SLO{E2E: time.Second, Misses: 0.5}, points)
+	return min(max(pace, ofAll/reach), ofAll*reach), ok
+}
+
+func (p *Player) paceOfSlowest(e Engine, slo SLO, points []*Point) (float64, bool) {
 	var strains []float64
 	tail := func(timings func(*Point) func(int) Timing) float64 {
 		strains = strains[:0]
