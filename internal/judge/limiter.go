@@ -3,6 +3,7 @@ package judge
 import (
 	"time"
 
+	"github.com/pairsweep/pairsweep/internal/archive/point"
 	"github.com/pairsweep/pairsweep/internal/twin"
 	"github.com/pairsweep/pairsweep/rows"
 )
@@ -34,10 +35,14 @@ func wasRefused(r *rows.Request) bool {
 }
 
 // arrivals are those of all that the arm was sent before its hold, void points too: a bucket does not refill for a
-// new point.
+// new point. There are none unless a repeat was refused too, since until then it may have been an outage.
 func (a *arm) arrivals() (all []arrival) {
 	var last time.Time
+	again := false
 	for _, pt := range a.sent {
+		if pt.Result == rows.Void && pt.VoidCode.ID != point.TurnedAway {
+			continue
+		}
 		for i := range a.requests[pt.Seq] {
 			r := &a.requests[pt.Seq][i]
 			at := pt.StartedUTC.Add(fromMs(r.PlannedMs))
@@ -45,7 +50,11 @@ func (a *arm) arrivals() (all []arrival) {
 				last = at
 			}
 			all, last = append(all, arrival{max(at.Sub(last).Seconds(), 0), wasRefused(r)}), at
+			again = again || pt.Observed.Repeat && wasRefused(r)
 		}
+	}
+	if !again {
+		return nil
 	}
 	return all
 }

@@ -18,6 +18,7 @@ func TestARateLimitIsFoundFromTheRequestsThatItRefused(t *testing.T) {
 	offer := func(fails func(sent []twin.Request) bool) *arm {
 		a := &arm{Evidence: NewEvidence(&rows.Traffic{}), protocol: &p}
 		a.sent, a.slo.Misses = []*rows.Point{{Seq: 1, StartedUTC: time.Unix(0, 0)}}, 0.05
+		a.sent[0].Observed.Repeat = true
 		var sent []twin.Request
 		for at := 0.0; at < 200; at += random.ExpFloat64() / 2.2 {
 			r := rows.Request{PlannedMs: 1000 * at, Outcome: rows.OK, TTFTMs: new(1.0)}
