@@ -1,0 +1,32 @@
+format: pairsweep-seal/1
+created_utc: 2000-01-01T00:00:00Z
+tool_version: test
+timestamped: false
+trace_sha256: 3616c311a9ddddf78695f7d49414e1625199853d9c1243b973cfa7a720ef5591
+protocol_sha256: 805af9eee5ae37f2be13acbc3abbd0a6c35366e674ce1906eadec7b39f22981f
+defaults_sha256: 5a87e68ad06e80fd1f5ed5b773b07523c4461c44d1d9fabe1ea4422e1fd73135
+defaults:
+  - method
+  - bench
+  - seed
+  - workload.sample
+  - workload.arrivals
+  - workload.gamma_shape
+  - workload.repeats
+  - workload.overlong
+  - workload.prompt_tolerance_tokens
+  - slo.ttft
+  - slo.percentile
+  - sweep.max_send_lag
+  - sweep.void_repeats
+  - sweep.pair_repeats
+  - sweep.timeout
+  - sweep.token_timeout
+  - sweep.stop_early
+  - sweep.work_tolerance
+  - sweep.confidence
+  - gates.gpu.max_unexplained_mib
+  - gates.gpu.min_resident_mib
+  - gates.gpu.cool_timeout
+  - gates.gpu.release_timeout
+  - gates.gpu.max_temperature_c

@@ -1,0 +1,30 @@
+format: pairsweep-seal/1
+created_utc: 2027-01-02T11:32:52Z
+tool_version: test
+timestamped: false
+trace_sha256: 31d09af71f48c04bd32e430800c1132a0f32145869b539e12b9a97ba632c6482
+protocol_sha256: 70a9754682871182a4da22491ba7a8b830dc8a1d315063575570eadd7767b310
+defaults_sha256: dbf634cb0f21624a79105348b0107b2b9b6de0bb5e7477baa6e1fedffac0fb7a
+defaults:
+  - method
+  - workload.trace
+  - workload.requests
+  - workload.sample
+  - workload.arrivals
+  - workload.gamma_shape
+  - workload.repeats
+  - workload.overlong
+  - workload.prompt_tolerance_tokens
+  - slo.ttft
+  - slo.percentile
+  - sweep.pairs
+  - sweep.void_repeats
+  - sweep.timeout
+  - sweep.token_timeout
+  - sweep.stop_early
+  - sweep.work_tolerance
+  - sweep.confidence
+  - cells.question_tokens
+  - cells.min_requests
+  - cells.max_spread
+  - cells.clock_rule

@@ -1,0 +1,22 @@
+format: pairsweep-seal/1
+created_utc: 2027-01-02T11:32:30Z
+tool_version: test
+signer: SHA256:UNQbdAywJt7Q5xFU1dDiZrMn9OpP5mJmK/iDNtjqiP8
+timestamped: true
+trace_sha256: 140a18d9da8918bde533f8c89e46966e5e7275fe7eee160c70095fdd700fb0cf
+protocol_sha256: 2455e39b5c7f1321a79be1e5cebe257fbcae285432b2105a2655ca53239bcc09
+defaults_sha256: e1585303d4da00059895f4dadfb8e44e8267bbf0224ab5c5c4c8b0ad31994efa
+defaults:
+  - method
+  - bench
+  - workload.sample
+  - workload.gamma_shape
+  - workload.repeats
+  - workload.overlong
+  - workload.prompt_tolerance_tokens
+  - sweep.pair_repeats
+  - sweep.timeout
+  - sweep.token_timeout
+  - sweep.stop_early
+  - sweep.work_tolerance
+  - sweep.confidence

@@ -1,0 +1,29 @@
+format: pairsweep-seal/1
+created_utc: 2000-01-01T00:00:00Z
+tool_version: test
+timestamped: false
+trace_sha256: cff1ff1c4fef4c7c09be4a3eb02b66161dd33c53fd7375fcea894635372e1073
+protocol_sha256: 5179ffbf64834aed7902dd75963b41436138c042be2243c49c34b891849c9305
+defaults_sha256: e7a7e418f862ccff11114b872f83ad7314823acba551582bdafe95b31582e459
+defaults:
+  - method
+  - bench
+  - seed
+  - workload.sample
+  - workload.gamma_shape
+  - workload.repeats
+  - workload.overlong
+  - workload.prompt_tolerance_tokens
+  - slo.percentile
+  - sweep.max_send_lag
+  - sweep.void_repeats
+  - sweep.pair_repeats
+  - sweep.timeout
+  - sweep.token_timeout
+  - sweep.stop_early
+  - sweep.work_tolerance
+  - sweep.confidence
+  - sweep.confirm.points
+  - same_answers.floor
+  - same_answers.text_floor
+  - same_answers.timeout

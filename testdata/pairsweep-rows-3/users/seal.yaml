@@ -1,0 +1,29 @@
+format: pairsweep-seal/1
+created_utc: 2000-01-01T00:00:00Z
+tool_version: test
+timestamped: false
+trace_sha256: e4b803adae2b5a7356fabdeb0eadedc6896c327a9ce6cf02f27db634bea7524a
+protocol_sha256: bba4017451d9ff1e70bc57f035915919645cec5c9eeb0661e3920d3c5a22d02d
+defaults_sha256: f4433aee57b66229505c06cb9f04d83cbee9112b60b3bb4bffc9062f09d3771d
+defaults:
+  - method
+  - bench
+  - seed
+  - workload.sample
+  - workload.max_output_tokens
+  - workload.arrivals
+  - workload.gamma_shape
+  - workload.repeats
+  - workload.overlong
+  - workload.prompt_tolerance_tokens
+  - workload.answers
+  - workload.history
+  - sweep.max_users
+  - sweep.max_send_lag
+  - sweep.void_repeats
+  - sweep.pair_repeats
+  - sweep.timeout
+  - sweep.token_timeout
+  - sweep.stop_early
+  - sweep.work_tolerance
+  - sweep.confidence
