@@ -19,15 +19,16 @@ func TestMain(m *testing.M) {
 }
 
 func TestScripts(t *testing.T) {
-	engine, closed := listen(t), refusing(t)
+	closed := refusing(t)
 	config, err := sim.Parse([]string{"--api-key=the-right-key", "--speed=100"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	go func() { _ = sim.Serve(t.Context(), engine, config) }()
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
+			engine := listen(t) // scripts run at once, and another's requests would void a point
+			go func() { _ = sim.Serve(t.Context(), engine, config) }()
 			env.Setenv("ENGINE", "http://"+engine.Addr().String())
 			env.Setenv("CLOSED", "http://"+closed)
 			env.Setenv("HOME", env.WorkDir)
