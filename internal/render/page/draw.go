@@ -82,22 +82,25 @@ func (c Chart) svg() template.HTML {
 	return d.element(chartWidth, chartHeight, `role="img"`)
 }
 
-// drawMarks ends each line at its label. The labels are all on the side with more room.
+// drawMarks ends each line at its label. The labels are all on the side with more room, unless cut there.
 // The line furthest from that side is the longest, so none crosses a label.
 func (a plotArea) drawMarks(d *drawing, marks []Guide) {
 	if len(marks) == 0 {
 		return
 	}
 	marks = slices.SortedStableFunc(slices.Values(marks), func(a, b Guide) int { return cmp.Compare(a.At, b.At) })
-	gap, side := 3.0, ""
-	if dropLastBits(a.x.share(marks[0].At)) > 0.45 {
-		gap, side = -gap, ` text-anchor="end"`
+	allLeft := dropLastBits(a.x.share(marks[0].At)) > 0.45
+	if allLeft {
 		slices.Reverse(marks)
 	}
 	for i, m := range marks {
 		foot := spot{a.xOf(m.At), a.bottom - 3 - float64(labelHeight*i)}
 		d.stroke(through(foot, spot{foot.x, a.top}), pen{"#333333", 0.8, "4 2.5"})
 		label := shorten(m.Label, guideSize, (a.right-a.left)/2)
+		gap, side := 3.0, ""
+		if allLeft || dropLastBits(foot.x+textWidth(label, guideSize)) > a.right {
+			gap, side = -gap, ` text-anchor="end"`
+		}
 		d.text(spot{foot.x + gap, foot.y - 1}, guideSize, `class="guide"`+side, label)
 	}
 }
