@@ -17,26 +17,26 @@ workload:
   prompt_tolerance_tokens: 4
 arms:
   - name: defeated
-    url: http://private-4e32b5aead6548183981a1079de15a09e2347fb1c62493d0.invalid
+    url: http://private-7e0595a3fb4073c5cd8a0fe3be12cda3ac20cfd7f0c7fcdb.invalid
     fleet:
       servers:
-        - http://private-4f35d40525a15c38bc8be431cd852dcdb4b489f591d6f33e.invalid
-        - http://private-8992830cdac3e711063279a523eff2d7f3415208e0baa083.invalid
-        - http://private-b00980ce5aec4901869167af86bdcdbe29c09e79b201c146.invalid
+        - http://private-fa699487ca1b6868c2ac868dbe1c9bc020bd5a6b4e70d66b.invalid
+        - http://private-8cf03d8eb62d9583c2deda2971b1e2da149a07803f4e8e22.invalid
+        - http://private-d38decf568a0b54ce97fd5c6f5745d8ab17907a7816fc58c.invalid
       routers:
-        - http://private-4e32b5aead6548183981a1079de15a09e2347fb1c62493d0.invalid
+        - http://private-7e0595a3fb4073c5cd8a0fe3be12cda3ac20cfd7f0c7fcdb.invalid
       tokenizer: vllm
       block_size: 16
     prefix_cache: defeated
   - name: allowed
-    url: http://private-4e32b5aead6548183981a1079de15a09e2347fb1c62493d0.invalid
+    url: http://private-7e0595a3fb4073c5cd8a0fe3be12cda3ac20cfd7f0c7fcdb.invalid
     fleet:
       servers:
-        - http://private-4f35d40525a15c38bc8be431cd852dcdb4b489f591d6f33e.invalid
-        - http://private-8992830cdac3e711063279a523eff2d7f3415208e0baa083.invalid
-        - http://private-b00980ce5aec4901869167af86bdcdbe29c09e79b201c146.invalid
+        - http://private-fa699487ca1b6868c2ac868dbe1c9bc020bd5a6b4e70d66b.invalid
+        - http://private-8cf03d8eb62d9583c2deda2971b1e2da149a07803f4e8e22.invalid
+        - http://private-d38decf568a0b54ce97fd5c6f5745d8ab17907a7816fc58c.invalid
       routers:
-        - http://private-4e32b5aead6548183981a1079de15a09e2347fb1c62493d0.invalid
+        - http://private-7e0595a3fb4073c5cd8a0fe3be12cda3ac20cfd7f0c7fcdb.invalid
       tokenizer: vllm
       block_size: 16
 slo:

@@ -3,7 +3,7 @@ created_utc: 2000-01-01T00:00:00Z
 tool_version: test
 timestamped: false
 trace_sha256: 3616c311a9ddddf78695f7d49414e1625199853d9c1243b973cfa7a720ef5591
-protocol_sha256: 805af9eee5ae37f2be13acbc3abbd0a6c35366e674ce1906eadec7b39f22981f
+protocol_sha256: b6aa17cd68c91b2400e629efaf7175150b3a0e5d13578f3ab73cf6e0c05dc864
 defaults_sha256: 5a87e68ad06e80fd1f5ed5b773b07523c4461c44d1d9fabe1ea4422e1fd73135
 defaults:
   - method

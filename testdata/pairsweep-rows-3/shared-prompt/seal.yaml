@@ -1,5 +1,5 @@
 format: pairsweep-seal/1
-created_utc: 2027-01-02T11:32:52Z
+created_utc: 2027-01-02T11:54:42Z
 tool_version: test
 timestamped: false
 trace_sha256: 31d09af71f48c04bd32e430800c1132a0f32145869b539e12b9a97ba632c6482

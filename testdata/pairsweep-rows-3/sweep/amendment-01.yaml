@@ -1,10 +1,10 @@
 format: pairsweep-amendment/1
-created_utc: 2027-01-02T11:32:52Z
+created_utc: 2027-01-02T11:54:42Z
 tool_version: test
 timestamped: false
 trace_sha256: 140a18d9da8918bde533f8c89e46966e5e7275fe7eee160c70095fdd700fb0cf
 number: 1
-previous_sha256: 3e44768287e605772d04dead19317ab89f3469ed22f500022ae8dcebe36205dd
+previous_sha256: 3d75fd28371b710a9621a9b1bc018e34bc5ff92d9652ca7998ab23ec7b85cf4f
 made: after the data
 reason: a stricter reading
 changes:

@@ -1,7 +1,7 @@
 format: pairsweep-seal/1
-created_utc: 2027-01-02T11:32:30Z
+created_utc: 2027-01-02T11:54:20Z
 tool_version: test
-signer: SHA256:UNQbdAywJt7Q5xFU1dDiZrMn9OpP5mJmK/iDNtjqiP8
+signer: SHA256:Ycy0LAolny+MoMfwzKjTyvERG+WAZF072bTUP1u35ps
 timestamped: true
 trace_sha256: 140a18d9da8918bde533f8c89e46966e5e7275fe7eee160c70095fdd700fb0cf
 protocol_sha256: 2455e39b5c7f1321a79be1e5cebe257fbcae285432b2105a2655ca53239bcc09

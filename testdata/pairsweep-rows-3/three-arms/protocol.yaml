@@ -4,7 +4,7 @@ name: arms
 bench: sweep
 seed: 53
 workload:
-  trace: private-1d74d5592a50a3f66f5fb96167ac7810b56578671331549e
+  trace: private-a294c3b6bc019fc3cd9169836c90d7d416fb75c44f1d353a
   requests: 30
   sample: first
   trace_block_tokens: 16
@@ -16,11 +16,11 @@ workload:
   prompt_tolerance_tokens: 4
 arms:
   - name: s0
-    url: http://private-48fb1fa0b014684abd303b3d88f3471489022532067cdd3c.invalid
+    url: http://private-657dae5e283397d67217f05e589c8e55c281b5a6b4d0a69b.invalid
   - name: s1
-    url: http://private-656049383c33ae5fdf77205128abd845e292c657206e30de.invalid
+    url: http://private-306397a9840cc55ddcf50d1805b4814331f902e7905cde68.invalid
   - name: s2
-    url: http://private-0c7e4073a56c4ded6951f19b53c8d7a5ecf35303c3793c5c.invalid
+    url: http://private-7fcbd3c3dec5a2d85d66f86154885e17a5ad28166b52658f.invalid
 slo:
   ttft: 1m0s
   percentile: 95

@@ -3,7 +3,7 @@ created_utc: 2000-01-01T00:00:00Z
 tool_version: test
 timestamped: false
 trace_sha256: cff1ff1c4fef4c7c09be4a3eb02b66161dd33c53fd7375fcea894635372e1073
-protocol_sha256: 5179ffbf64834aed7902dd75963b41436138c042be2243c49c34b891849c9305
+protocol_sha256: 4f60d9d6e75347dd85cec281169d12bd1ae96b67bb87a17e57a03c129aa6ad4a
 defaults_sha256: e7a7e418f862ccff11114b872f83ad7314823acba551582bdafe95b31582e459
 defaults:
   - method

@@ -4,7 +4,7 @@ name: users
 bench: sweep
 seed: 53
 workload:
-  trace: private-cfcf8bd078dfe97a981f3863bc3a15c07106c66e85b10c5e
+  trace: private-200d31e1ddd4bdb4864e873afe361ab0ae4d3b769deb579e
   requests: 120
   sample: first
   trace_block_tokens: 32
@@ -20,9 +20,9 @@ workload:
   think: 10s
 arms:
   - name: small
-    url: http://private-d46f0bb7da55725a2db50c3c7aed5affc8abcd003960d40f.invalid
+    url: http://private-93b36afe1019cf70613f1e1daa76f4e66889f38c537fb0d4.invalid
   - name: large
-    url: http://private-d3a1f7195cb2c6d8f3bbfb58311f1440618a95425e3088c0.invalid
+    url: http://private-5255cbe415bec2e14814c47616c0b2c9e3d71d458d56dd37.invalid
 slo:
   ttft: 250ms
   percentile: 90

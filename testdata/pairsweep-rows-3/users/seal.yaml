@@ -3,7 +3,7 @@ created_utc: 2000-01-01T00:00:00Z
 tool_version: test
 timestamped: false
 trace_sha256: e4b803adae2b5a7356fabdeb0eadedc6896c327a9ce6cf02f27db634bea7524a
-protocol_sha256: bba4017451d9ff1e70bc57f035915919645cec5c9eeb0661e3920d3c5a22d02d
+protocol_sha256: caf5ad9ac32d2634ce483a99873928f7e2e7b2a6c1ec62a70eb8d33ca75ba20f
 defaults_sha256: f4433aee57b66229505c06cb9f04d83cbee9112b60b3bb4bffc9062f09d3771d
 defaults:
   - method
