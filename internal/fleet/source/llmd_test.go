@@ -31,7 +31,9 @@ func TestPagesOfARealEndpointPicker(t *testing.T) {
 		// Its subscribers dial a port on which no server publishes.
 		"wrong-port": {"vllm", "server higher: 0 of 21394, 11456 and 11456 of 21394", "subscribers", 0},
 		// It started after both servers had cached the template's first block, and was sent a short run.
-		"late-start": {"vllm", "server higher: 8048 of 26407, 11360 and 11360 of 26407", "the router started", 2},
+		"late-start": {
+			"vllm", "server higher: 8048 of 26407, 11360 and 11360 of 26407", "before the router started", 2,
+		},
 		// The router's defaults. Before its first request it prints none of the totals.
 		"approximate": {"estimate", "no verdict: 21760 of 33681, 14112 and 14112 of 21384", "four bytes", 0},
 	} {
